@@ -1,0 +1,63 @@
+"""Read and check MNIST. `training.data` downloads a file again when this module refuses it."""
+
+import gzip
+import hashlib
+import zlib
+from functools import cache
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core import paths
+from core.errors import LabError
+
+TRAIN_SIZE = 60_000
+BUNDLED = paths.ASSETS / "mnist"
+# Of the unpacked bytes, so that any mirror's packing will do.
+MD5 = {
+    "train-images-idx3-ubyte.gz": "6bbc9ace898e44ae57da46a324031adb",
+    "train-labels-idx1-ubyte.gz": "a25bea736e30d166cdddb491f175f624",
+    "t10k-images-idx3-ubyte.gz": "2646ac647ad5339dbf082846283269ea",
+    "t10k-labels-idx1-ubyte.gz": "27ae3e4e09519cfbb04c329615203637",
+}
+
+Images = NDArray[np.float32]  # [N, 1, 28, 28], 0 to 1, white ink on black
+
+
+class Digits(NamedTuple):
+    pixels: NDArray[np.uint8]  # [N, 1, 28, 28]
+    labels: NDArray[np.int64]  # [N]
+
+    def images(self, which: slice | list[int] = slice(None)) -> Images:
+        return self.pixels[which].astype(np.float32) / np.float32(255)
+
+
+class DamagedFile(LabError):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"The MNIST file {name} is missing or damaged. Any training run downloads it again.")
+        self.name = name
+
+
+def downloads() -> Path:
+    return paths.home() / "mnist"
+
+
+def unpack(name: str) -> bytes:
+    for folder in (BUNDLED, downloads()):
+        try:
+            content = gzip.decompress((folder / name).read_bytes())
+        except (OSError, EOFError, zlib.error):
+            continue
+        if hashlib.md5(content, usedforsecurity=False).hexdigest() == MD5[name]:
+            return content
+    raise DamagedFile(name)
+
+
+@cache
+def load(split: Literal["train", "test"]) -> Digits:
+    prefix = "train" if split == "train" else "t10k"
+    pixels = np.frombuffer(unpack(f"{prefix}-images-idx3-ubyte.gz"), np.uint8, offset=16)
+    labels = np.frombuffer(unpack(f"{prefix}-labels-idx1-ubyte.gz"), np.uint8, offset=8)
+    return Digits(pixels.reshape(-1, 1, 28, 28), labels.astype(np.int64))

@@ -1,0 +1,35 @@
+"""Where things are: shipped assets beside the code, everything written in the user's data folder."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+ROOT = Path(__file__).resolve().parent.parent
+ASSETS = ROOT / "assets"
+PRESETS = ASSETS / "presets"
+SHIPPED = ASSETS / "models"
+INK_GRAPH = ASSETS / "ink.onnx"
+MODEL_FILE = "model.onnx"
+
+
+def home() -> Path:
+    return (
+        Path(os.environ.get("DIGITLAB_HOME") or platformdirs.user_data_dir("digitlab"))
+        .expanduser()
+        .absolute()
+    )
+
+
+def runs_folder() -> Path:
+    """Holds <visitor>/<run id>/."""
+    return home() / "runs"
+
+
+def find_run_folder(name: str) -> Path | None:
+    """The folder of a shipped run's name or a stored run's id. Safe for text from a URL: never a path."""
+    if not (len(name) <= 64 and name.isascii() and name.replace("-", "").isalnum()):
+        return None
+    if (SHIPPED / name).is_dir():
+        return SHIPPED / name
+    return next(runs_folder().glob(f"*/{name}"), None)

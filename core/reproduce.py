@@ -1,0 +1,22 @@
+"""The command that makes a run again."""
+
+import json
+import shlex
+
+from core.recipe import Recipe, presets
+
+RECIPE_FILE = "recipe.toml"
+OWN_OPTION = {"seed", "epochs"}
+
+
+def command(recipe: Recipe, device: str) -> str:
+    preset = presets().get(recipe.name)
+    words = ["python", "cli.py", "train"]
+    if preset and preset.layers == recipe.layers:
+        words += [recipe.name, "--seed", str(recipe.seed), "--epochs", f"{recipe.epochs:.15g}"]
+        for key, value in recipe.settings().items():
+            if key not in OWN_OPTION | {"about"} and value != preset.settings()[key]:
+                words += ["--set", f"{key}={value if isinstance(value, str) else json.dumps(value)}"]
+    else:
+        words.append(RECIPE_FILE)
+    return shlex.join([*words, "--device", device])

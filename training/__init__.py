@@ -1,0 +1,1 @@
+"""Everything that is PyTorch. Start reading at loop.py."""

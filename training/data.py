@@ -1,0 +1,62 @@
+"""MNIST as tensors, downloaded again if the bundled copy is damaged."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import torch
+from torch import Tensor
+
+from core import mnist
+from core.errors import LabError
+
+
+class Examples(NamedTuple):
+    pixels: Tensor  # [N, 1, 28, 28] bytes: a quarter of the memory of floats
+    labels: Tensor  # [N]
+
+    @classmethod
+    def on(cls, device: torch.device, digits: mnist.Digits) -> "Examples":
+        return cls(torch.tensor(digits.pixels, device=device), torch.tensor(digits.labels, device=device))
+
+    def take(self, indices: Tensor) -> tuple[Tensor, Tensor]:
+        return self.pixels.index_select(0, indices) / 255, self.labels.index_select(0, indices)
+
+    def steps_per_epoch(self, batch_size: int) -> int:
+        return len(self._batched(self.labels, batch_size))
+
+    def shuffled(self, batch_size: int) -> Iterator[tuple[Tensor, Tensor]]:
+        order = torch.randperm(len(self.labels), device=self.labels.device)
+        return map(self.take, self._batched(order, batch_size))
+
+    @staticmethod
+    def _batched(values: Tensor, batch_size: int) -> tuple[Tensor, ...]:
+        batches = values.split(batch_size)
+        return batches[:-1] if len(batches[-1]) == 1 else batches  # batch norm cannot train on one image
+
+
+def download(name: str) -> None:
+    from torchvision.datasets import MNIST, utils  # a slow import, for a rare repair
+
+    failures = []
+    for mirror in MNIST.mirrors:
+        try:
+            (mnist.downloads() / name).unlink(missing_ok=True)  # or torchvision would keep it
+            utils.download_url(mirror + name, mnist.downloads(), name)
+            mnist.unpack(name)
+            return
+        except mnist.DamagedFile:
+            failures.append(f"{mirror} sent something else")
+        except Exception as error:  # whatever went wrong with this mirror, the next may work
+            failures.append(f"{mirror} failed ({error})")
+    raise LabError(
+        f"The MNIST file {name} is missing or damaged, and downloading it failed too: {'; '.join(failures)}. "
+        "Restore assets/mnist from the repository, or connect to the internet and try again."
+    )
+
+
+def load_or_repair(split: Literal["train", "test"]) -> mnist.Digits:
+    while True:
+        try:
+            return mnist.load(split)
+        except mnist.DamagedFile as damage:
+            download(damage.name)

@@ -1,0 +1,111 @@
+"""Write a trained network as one ONNX file.
+
+The graph is built a layer at a time instead of traced by torch.onnx.export. That takes milliseconds instead
+of seconds, cannot capture train mode or a local path, and names each tensor after its layer.
+"""
+
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+from torch import nn
+from torch.nn.utils import fuse_conv_bn_eval, fuse_linear_bn_eval
+
+from core import layers
+from core.recipe import Recipe
+
+OPSET, IR_VERSION = 20, 9
+ONE_NODE = {"relu": "Relu", "gelu": "Gelu", "tanh": "Tanh", "sigmoid": "Sigmoid", "flatten": "Flatten"}
+ONE_NODE |= {
+    "softmax": "Softmax",
+    "log_softmax": "LogSoftmax",
+    "dropout": "Identity",
+    "dropout2d": "Identity",
+}
+
+
+class Graph:
+    def __init__(self) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.weights: list[onnx.TensorProto] = []
+
+    def add(self, operator: str, inputs: list[str], output: str, **attributes: Any) -> str:
+        self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
+        return output
+
+    def constant(self, name: str, value: Any) -> str:
+        self.weights.append(numpy_helper.from_array(np.asarray(value, np.float32), name))
+        return name
+
+    def state(self, name: str, module: nn.Module, *keys: str) -> list[str]:
+        state = module.state_dict()
+        return [self.constant(f"{name}.{key}", state[key].numpy()) for key in keys if key in state]
+
+    def add_layer(self, layer: layers.Layer, module: nn.Module, source: str, name: str) -> None:
+        match layer:
+            case layers.Normalise():
+                centred = self.add(
+                    "Sub", [source, self.constant(f"{name}.mean", layer.mean)], f"{name}.centred"
+                )
+                self.add("Div", [centred, self.constant(f"{name}.std", layer.std)], name)
+            case layers.Conv():
+                inputs = [source, *self.state(name, module, "weight", "bias")]
+                self.add(
+                    "Conv",
+                    inputs,
+                    name,
+                    strides=[layer.stride] * 2,
+                    pads=[layer.padding] * 4,
+                    group=layer.groups,
+                )
+            case layers.Linear():
+                self.add("Gemm", [source, *self.state(name, module, "weight", "bias")], name, transB=1)
+            case layers.BatchNorm():
+                state = self.state(name, module, "weight", "bias", "running_mean", "running_var")
+                self.add("BatchNormalization", [source, *state], name)
+            case layers.Pool():
+                operator = "MaxPool" if layer.type == "max_pool" else "AveragePool"
+                self.add(
+                    operator, [source], name, kernel_shape=[layer.kernel] * 2, strides=[layer.kernel] * 2
+                )
+            case layers.GlobalAvgPool():
+                self.add("Flatten", [self.add("GlobalAveragePool", [source], f"{name}.mean")], name)
+            case layers.Activation(type="silu"):
+                self.add("Mul", [source, self.add("Sigmoid", [source], f"{name}.gate")], name)
+            case _:
+                self.add(ONE_NODE[layer.type], [source], name)
+
+
+def _fold(module: nn.Module, norm: Any) -> nn.Module:
+    """In eval mode batch norm is a fixed scale and shift, which the weights before it can absorb."""
+    return (
+        fuse_linear_bn_eval(module, norm)
+        if isinstance(module, nn.Linear)
+        else fuse_conv_bn_eval(module, norm)
+    )  # type: ignore[type-var]
+
+
+def _described(name: str, shape: layers.Shape) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["N", *shape])
+
+
+def export(network: nn.Sequential, recipe: Recipe) -> bytes:
+    modules = dict(network.cpu().eval().named_children())
+    graph, maps, source = Graph(), [], "image"
+    for stage, norm in layers.fold(recipe.stages):
+        module = _fold(modules[stage.name], modules[norm.name]) if norm else modules[stage.name]
+        graph.add_layer(stage.layer, module, source, stage.name)
+        if stage.layer.show or (norm and norm.layer.show):
+            maps.append(_described(stage.name, stage.output_shape))
+        source = stage.name
+    graph.add("Identity" if recipe.layers[-1].type == "softmax" else "Softmax", [source], "probs")
+
+    inputs, outputs = [_described("image", layers.IMAGE_SHAPE)], [_described("probs", (10,)), *maps]
+    model = helper.make_model(
+        helper.make_graph(graph.nodes, "digits", inputs, outputs, graph.weights),
+        opset_imports=[helper.make_opsetid("", OPSET)],
+        ir_version=IR_VERSION,
+        producer_name="digitlab",
+    )
+    return model.SerializeToString()

@@ -1,0 +1,61 @@
+"""Choose the device, and describe the machine so that a run can be reproduced."""
+
+import platform
+import subprocess
+from functools import cache
+from importlib.metadata import version
+
+import torch
+
+from core import paths
+from core.errors import LabError
+
+
+def pick_device(wanted: str) -> torch.device:
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    available = [name for name, found in present.items() if found]
+    if wanted == "auto":
+        return torch.device(available[0])
+    if wanted not in available:
+        raise LabError(
+            f"The device {wanted} is not available on this machine. Choose auto or {' or '.join(available)}."
+        )
+    return torch.device(wanted)
+
+
+def hardware(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    return f"{torch.cpu.get_capabilities()['cpu_name']} ({torch.backends.cpu.get_cpu_capability()})"
+
+
+@cache
+def versions() -> dict[str, str]:
+    libraries = ("torch", "onnx", "onnxruntime", "numpy")
+    return {"python": platform.python_version()} | {name: version(name) for name in libraries}
+
+
+@cache
+def commit() -> str:
+    """Empty outside a checkout. Ends in -dirty when the code differs from the commit."""
+    if not (paths.ROOT / ".git").exists():
+        return ""
+
+    def git(*arguments: str) -> str:
+        return subprocess.run(
+            ["git", *arguments], cwd=paths.ROOT, capture_output=True, text=True
+        ).stdout.strip()
+
+    try:
+        changed = git(
+            "--no-optional-locks", "status", "--porcelain", "--", "core", "training", "assets/presets"
+        )
+        return git("rev-parse", "--short", "HEAD") + ("-dirty" if changed else "")
+    except OSError:
+        return ""
+
+
+def prepare() -> None:
+    """Once per process, before any run is timed."""
+    # The first optimiser would import this, which takes over a second.
+    import torch._dynamo  # noqa: F401

@@ -1,0 +1,76 @@
+"""From a recipe's layers to PyTorch modules."""
+
+from collections import OrderedDict
+from collections.abc import Callable
+
+from torch import Tensor, nn
+
+from core import layers
+from core.recipe import Recipe
+
+ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
+    "relu": nn.ReLU,
+    "gelu": nn.GELU,
+    "silu": nn.SiLU,
+    "tanh": nn.Tanh,
+    "sigmoid": nn.Sigmoid,
+}
+
+
+class Normalise(nn.Module):
+    def __init__(self, mean: float, std: float) -> None:
+        super().__init__()
+        self.mean, self.std = mean, std
+
+    def forward(self, images: Tensor) -> Tensor:
+        return (images - self.mean) / self.std
+
+
+class GlobalAvgPool(nn.Module):
+    def forward(self, maps: Tensor) -> Tensor:
+        return maps.mean((2, 3))  # [N, C, H, W] -> [N, C]
+
+
+def build_layer(stage: layers.Stage) -> nn.Module:
+    inputs = stage.input_shape[0]  # channels, or features once flat
+    match layer := stage.layer:
+        case layers.Normalise():
+            return Normalise(layer.mean, layer.std)
+        case layers.Conv():
+            return nn.Conv2d(
+                inputs, layer.channels, layer.kernel, layer.stride, layer.padding, 1, layer.groups, layer.bias
+            )
+        case layers.Linear():
+            return nn.Linear(inputs, layer.features, layer.bias)
+        case layers.BatchNorm():
+            return nn.BatchNorm2d(inputs) if len(stage.input_shape) == 3 else nn.BatchNorm1d(inputs)
+        case layers.Pool():
+            return nn.MaxPool2d(layer.kernel) if layer.type == "max_pool" else nn.AvgPool2d(layer.kernel)
+        case layers.GlobalAvgPool():
+            return GlobalAvgPool()
+        case layers.Flatten():
+            return nn.Flatten()
+        case layers.Dropout():
+            return nn.Dropout(layer.rate) if layer.type == "dropout" else nn.Dropout2d(layer.rate)
+        case layers.Activation():
+            return ACTIVATIONS[layer.type]()
+        case layers.Softmax():
+            return nn.Softmax(dim=1) if layer.type == "softmax" else nn.LogSoftmax(dim=1)
+
+
+def build_network(recipe: Recipe) -> nn.Sequential:
+    network = nn.Sequential(OrderedDict((stage.name, build_layer(stage)) for stage in recipe.stages))
+    if recipe.init == "he":
+        for module in network:
+            if isinstance(module, nn.Conv2d | nn.Linear):
+                nn.init.kaiming_normal_(module.weight, nonlinearity="relu")
+                if module.bias is not None:
+                    nn.init.zeros_(module.bias)
+    return network
+
+
+def build_loss(recipe: Recipe) -> nn.Module:
+    if recipe.loss.type == "nll":
+        return nn.NLLLoss()
+    # This applies a softmax of its own, so a network that ends in one gets two: see the Loss floor page.
+    return nn.CrossEntropyLoss(label_smoothing=recipe.loss.label_smoothing)

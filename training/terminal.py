@@ -1,0 +1,34 @@
+"""Train in a terminal: a progress bar, and a line per epoch."""
+
+from rich.console import Console
+from rich.progress import Progress, TextColumn
+
+from core.runs import LOG, Row, Run
+from training import machine
+from training.execute import execute
+
+
+def train_in_terminal(run: Run) -> None:
+    machine.prepare()
+    console = Console(markup=False, highlight=False, soft_wrap=True)
+    recipe = run.recipe
+    console.print(f"{recipe.name}: {recipe.parameters:,} parameters, seed {recipe.seed}, into {run.folder}")
+    columns = (*Progress.get_default_columns(), TextColumn("{task.fields[loss]}"))
+    # Each redraw takes the interpreter away from the loop, so there are few.
+    with Progress(*columns, console=console, refresh_per_second=3) as progress:
+        task = progress.add_task("training", total=recipe.epochs, loss="")
+
+        def watch(table: str, row: Row) -> None:
+            if table == LOG:
+                console.print(
+                    f"epoch {row['epoch']:>4.3g}  train loss {row['train_loss']:.4f}  test loss {row['test_loss']:.4f}"
+                    f"  test accuracy {row['test_accuracy']:.2%}  {row['seconds']:.1f} s"
+                )
+            else:
+                progress.update(task, completed=row["epoch"], loss=f"loss {row['loss']:.4f}")
+
+        execute(run, watch)
+    if run.finished:
+        record = run.record
+        console.print(f"Trained in {record.train_seconds:.1f} s on {record.device}.", end=" ")
+        console.print(f"{run.model_path} scores {record.test_accuracy:.2%} on the test set.")
