@@ -66,9 +66,7 @@ class Conv(BaseLayer):
     def output_shape(self, shape: Shape) -> Shape:
         side = _windows(_side_of(shape) + 2 * self.padding, self.kernel, self.stride)
         if shape[0] % self.groups or self.channels % self.groups:
-            raise ValueError(
-                f"groups = {self.groups} must divide {shape[0]} channels in and {self.channels} out"
-            )
+            raise ValueError(f"groups = {self.groups} must divide {shape[0]} channels in and {self.channels} out")
         return (self.channels, side, side)
 
     def parameter_shapes(self, shape: Shape) -> list[Shape]:
@@ -190,9 +188,7 @@ def place(layers: Sequence[Layer]) -> list[Stage]:
         stages.append(Stage(name, layer, shape, output_shape))
         shape = output_shape
     if shape != (10,):
-        raise ValueError(
-            f"the last layer must give a flat row of 10 scores, but it gives {shape_text(shape)}"
-        )
+        raise ValueError(f"the last layer must give a flat row of 10 scores, but it gives {shape_text(shape)}")
     if not any(stage.parameters for stage in stages):
         raise ValueError("no layer has anything to learn; add a conv or a linear layer")
     return stages

@@ -53,9 +53,7 @@ def load(path: Path) -> Model:
     try:
         return _load(path, path.stat().st_mtime_ns)
     except OSError:
-        raise LabError(
-            f"There is no {path.name} in {path.parent.name}: only a finished run has a model."
-        ) from None
+        raise LabError(f"There is no {path.name} in {path.parent.name}: only a finished run has a model.") from None
 
 
 def locate(name_or_path: str) -> Path:

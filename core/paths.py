@@ -14,11 +14,7 @@ MODEL_FILE = "model.onnx"
 
 
 def home() -> Path:
-    return (
-        Path(os.environ.get("DIGITLAB_HOME") or platformdirs.user_data_dir("digitlab"))
-        .expanduser()
-        .absolute()
-    )
+    return Path(os.environ.get("DIGITLAB_HOME") or platformdirs.user_data_dir("digitlab")).expanduser().absolute()
 
 
 def runs_folder() -> Path:

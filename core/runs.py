@@ -22,6 +22,7 @@ Row = dict[str, float]
 RECORD, LOG, STEPS, STOP = "run.json", "log.csv", "steps.csv", ".stop"
 COMMAND_LINE = "command-line"  # stands in for a visitor on runs made by `cli.py train`
 KILLED = "The training process was killed before the run ended."
+STOPPED = "Stopped before the end, so there is no model. The curves so far are kept."
 
 
 class Record(BaseModel):

@@ -16,9 +16,7 @@ def augment(images: Tensor, limits: Augment) -> Tensor:
     chance = torch.rand(3, len(images), device=images.device) * 2 - 1  # -1 to 1
     angle = chance[0] * math.radians(limits.rotate)
     # The extra half makes every whole shift equally likely.
-    pixels = (
-        (chance[1:] * (int(limits.shift) + 0.5)).round() if limits.whole_pixels else chance[1:] * limits.shift
-    )
+    pixels = (chance[1:] * (int(limits.shift) + 0.5)).round() if limits.whole_pixels else chance[1:] * limits.shift
     right, down = pixels / 14  # the sampling grid runs from -1 to 1
     cos, sin = angle.cos(), angle.sin()
     transform = torch.stack([cos, -sin, right, sin, cos, down], dim=1).view(-1, 2, 3)

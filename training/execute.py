@@ -8,7 +8,7 @@ import torch
 from core import reproduce
 from core.errors import LabError
 from core.model import Model
-from core.runs import STOP, Row, Run, training_lock, write_atomically
+from core.runs import STOP, STOPPED, Row, Run, training_lock, write_atomically
 from training import machine
 from training.data import Examples, load_or_repair
 from training.export import export
@@ -32,7 +32,7 @@ def execute(run: Run, watch: Watcher = lambda table, row: None) -> None:
             run.update(status="running", started=time.time())
             _train_and_export(run, watch)
         except (Stopped, KeyboardInterrupt):
-            run.end("stopped", "Stopped before the end, so there is no model. The curves so far are kept.")
+            run.end("stopped", STOPPED)
         except Diverged as error:
             run.end("diverged", str(error))
         except OSError as error:

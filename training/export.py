@@ -45,9 +45,7 @@ class Graph:
     def add_layer(self, layer: layers.Layer, module: nn.Module, source: str, name: str) -> None:
         match layer:
             case layers.Normalise():
-                centred = self.add(
-                    "Sub", [source, self.constant(f"{name}.mean", layer.mean)], f"{name}.centred"
-                )
+                centred = self.add("Sub", [source, self.constant(f"{name}.mean", layer.mean)], f"{name}.centred")
                 self.add("Div", [centred, self.constant(f"{name}.std", layer.std)], name)
             case layers.Conv():
                 inputs = [source, *self.state(name, module, "weight", "bias")]
@@ -66,9 +64,7 @@ class Graph:
                 self.add("BatchNormalization", [source, *state], name)
             case layers.Pool():
                 operator = "MaxPool" if layer.type == "max_pool" else "AveragePool"
-                self.add(
-                    operator, [source], name, kernel_shape=[layer.kernel] * 2, strides=[layer.kernel] * 2
-                )
+                self.add(operator, [source], name, kernel_shape=[layer.kernel] * 2, strides=[layer.kernel] * 2)
             case layers.GlobalAvgPool():
                 self.add("Flatten", [self.add("GlobalAveragePool", [source], f"{name}.mean")], name)
             case layers.Activation(type="silu"):
@@ -79,11 +75,7 @@ class Graph:
 
 def _fold(module: nn.Module, norm: Any) -> nn.Module:
     """In eval mode batch norm is a fixed scale and shift, which the weights before it can absorb."""
-    return (
-        fuse_linear_bn_eval(module, norm)
-        if isinstance(module, nn.Linear)
-        else fuse_conv_bn_eval(module, norm)
-    )  # type: ignore[type-var]
+    return fuse_linear_bn_eval(module, norm) if isinstance(module, nn.Linear) else fuse_conv_bn_eval(module, norm)  # type: ignore[type-var]
 
 
 def _described(name: str, shape: layers.Shape) -> onnx.ValueInfoProto:

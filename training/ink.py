@@ -45,7 +45,8 @@ class Ink(nn.Module):
 
         scaled = self.draw(starts, ends, brush)
         centre_of_mass = (self.pixels[:2] * scaled).sum(1) / scaled.sum(0).clamp(min=1e-6)
-        shift = fit * (CENTRE - centre_of_mass)
+        room = (brush / 2 - ends.amin(0), 28 - brush / 2 - ends.amax(0))  # so that no ink leaves the image
+        shift = fit * (CENTRE - centre_of_mass).clamp(*room)
         image = self.draw(starts + shift, ends + shift, brush)
         return image.view(1, 1, 28, 28), scaled.view(1, 1, 28, 28)
 

@@ -42,14 +42,10 @@ def commit() -> str:
         return ""
 
     def git(*arguments: str) -> str:
-        return subprocess.run(
-            ["git", *arguments], cwd=paths.ROOT, capture_output=True, text=True
-        ).stdout.strip()
+        return subprocess.run(["git", *arguments], cwd=paths.ROOT, capture_output=True, text=True).stdout.strip()
 
     try:
-        changed = git(
-            "--no-optional-locks", "status", "--porcelain", "--", "core", "training", "assets/presets"
-        )
+        changed = git("--no-optional-locks", "status", "--porcelain", "--", "core", "training", "assets/presets")
         return git("rev-parse", "--short", "HEAD") + ("-dirty" if changed else "")
     except OSError:
         return ""

@@ -20,9 +20,7 @@ class Diverged(Exception):
 class Meter:
     """Keeps each step's numbers on the device and fetches them in groups, so a GPU never waits per step."""
 
-    def __init__(
-        self, report: Callable[[str, Row], None], check_stop: Callable[[], None] = lambda: None
-    ) -> None:
+    def __init__(self, report: Callable[[str, Row], None], check_stop: Callable[[], None] = lambda: None) -> None:
         self._report, self._check_stop = report, check_stop
         self._pending: list[tuple[Tensor, Tensor, Tensor]] = []
         self._steps_done = self._images = self._right = 0
@@ -51,9 +49,7 @@ class Meter:
 
     def epoch(self, scores: Row) -> None:
         training = {"train_loss": self._loss_sum / self._images, "train_accuracy": self._right / self._images}
-        self._emit(
-            LOG, {"epoch": self._epochs, **training, **scores, "lr": self._lr, "seconds": self.seconds}
-        )
+        self._emit(LOG, {"epoch": self._epochs, **training, **scores, "lr": self._lr, "seconds": self.seconds})
         self._loss_sum, self._images, self._right = 0.0, 0, 0
 
     @property
@@ -74,13 +70,9 @@ class Meter:
         self.seconds += now - self._since
         self._since = now
         loss = loss_sum / sum(sizes)
-        self._emit(
-            STEPS, {"step": self._steps_done, "epoch": self._epochs, "loss": loss, "seconds": self.seconds}
-        )
+        self._emit(STEPS, {"step": self._steps_done, "epoch": self._epochs, "loss": loss, "seconds": self.seconds})
 
     def _emit(self, table: str, row: Row) -> None:
         if not all(map(math.isfinite, row.values())):
-            raise Diverged(
-                f"The loss became NaN or infinite by step {self._steps_done:,}. Try a lower learning rate."
-            )
+            raise Diverged(f"The loss became NaN or infinite by step {self._steps_done:,}. Try a lower learning rate.")
         self._report(table, row)

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from core import paths, recipe
-from core.runs import Run, write_atomically
+from core.runs import write_atomically
 from training.ink import export_ink
 from training.terminal import train_in_terminal
 
@@ -16,13 +16,10 @@ def ship(name: str) -> None:
         write_atomically(paths.INK_GRAPH, export_ink())
         return
     with tempfile.TemporaryDirectory() as scratch:  # so that a run cut short leaves the shipped one whole
-        run = Run.create(Path(scratch), recipe.load(name), "cpu")
-        train_in_terminal(run)
+        run = train_in_terminal(recipe.load(name), "cpu", Path(scratch))
         if not run.finished:
             sys.exit(run.record.message)
-        shutil.copytree(
-            scratch, paths.SHIPPED / name, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True
-        )
+        shutil.copytree(scratch, paths.SHIPPED / name, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True)
         (paths.SHIPPED / name).chmod(0o755)
 
 

@@ -1,17 +1,21 @@
 """Train in a terminal: a progress bar, and a line per epoch."""
 
+from pathlib import Path
+
 from rich.console import Console
 from rich.progress import Progress, TextColumn
 
-from core.runs import LOG, Row, Run
+from core.recipe import Recipe
+from core.runs import LOG, Device, Row, Run
 from training import machine
 from training.execute import execute
 
 
-def train_in_terminal(run: Run) -> None:
+def train_in_terminal(recipe: Recipe, device: Device, folder: Path) -> Run:
+    machine.pick_device(device)  # refuse before a folder is made
     machine.prepare()
+    run = Run.create(folder, recipe, device)
     console = Console(markup=False, highlight=False, soft_wrap=True)
-    recipe = run.recipe
     console.print(f"{recipe.name}: {recipe.parameters:,} parameters, seed {recipe.seed}, into {run.folder}")
     columns = (*Progress.get_default_columns(), TextColumn("{task.fields[loss]}"))
     # Each redraw takes the interpreter away from the loop, so there are few.
@@ -32,3 +36,4 @@ def train_in_terminal(run: Run) -> None:
         record = run.record
         console.print(f"Trained in {record.train_seconds:.1f} s on {record.device}.", end=" ")
         console.print(f"{run.model_path} scores {record.test_accuracy:.2%} on the test set.")
+    return run

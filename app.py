@@ -1,0 +1,51 @@
+"""Digit Lab. Start it with `streamlit run app.py`."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import streamlit as st
+from starlette.middleware import Middleware
+
+from core import paths
+from core.errors import LabError
+from core.trainer import trainer
+from core.visitors import VisitorCookie
+from pages.widgets import frontend
+from pages.widgets.visitor import plain
+
+ICON = str(paths.ASSETS / "icon.svg")  # a Material icon here would be fetched from Google
+
+
+def main() -> None:
+    st.set_page_config(page_icon=ICON, layout="wide")
+    st.logo(ICON)
+    frontend.style()
+    pages = [
+        st.Page("pages/draw.py", title="Draw", icon=":material/draw:", default=True),
+        st.Page("pages/train.py", title="Train", icon=":material/model_training:"),
+        st.Page(
+            "pages/loss_floor.py",
+            title="Loss floor",
+            icon=":material/vertical_align_bottom:",
+            url_path="loss-floor",
+        ),
+    ]
+    page = st.navigation(pages, position="top")
+    st.set_page_config(page_title=f"{page.title} · Digit Lab")
+    page.run()
+
+
+def explain(error: Exception) -> bool:
+    if isinstance(error, LabError):
+        st.error(plain(str(error)))
+    return isinstance(error, LabError)
+
+
+@asynccontextmanager
+async def lifespan(_: st.App) -> AsyncIterator[None]:
+    trainer.open()
+    yield
+    trainer.close()
+
+
+app = st.App(main, lifespan=lifespan, middleware=[Middleware(VisitorCookie)], on_script_error=explain)

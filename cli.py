@@ -1,0 +1,103 @@
+"""Digit Lab's command line. Each command imports what it needs, so that the quick ones start quickly."""
+
+import json
+import os
+import sys
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+from core import paths
+from core.errors import LabError
+
+cli = typer.Typer(
+    help="Train a digit network, read handwriting with it, and account for its numbers.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+AsJson = Annotated[bool, Option("--json", help="Print JSON, one object a line.")]
+
+
+def parse_value(text: str) -> Any:
+    """A TOML value, or else the text itself, so that words need no quotes."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text
+
+
+def parse_settings(assignments: list[str] | None) -> dict[str, Any]:
+    if bad := [text for text in assignments or [] if "=" not in text]:
+        raise LabError(f"--set takes key=value, such as optimiser.lr=0.01, not {bad[0]}.")
+    return {key.strip(): parse_value(value) for key, value in (text.split("=", 1) for text in assignments or [])}
+
+
+@cli.command()
+def train(
+    recipe: Annotated[str, Argument(help="A preset's name, or a TOML file.")],
+    seed: Annotated[int | None, Option(help="Instead of the recipe's.")] = None,
+    epochs: Annotated[float | None, Option(help="Instead of the recipe's.")] = None,
+    device: Annotated[Literal["auto", "cpu", "cuda", "mps"], Option(help="auto takes the best at hand.")] = "auto",
+    out: Annotated[Path | None, Option(help="The run folder. By default, a new one in your data folder.")] = None,
+    settings: Annotated[list[str] | None, Option("--set", help="Change any key: --set optimiser.lr=0.01")] = None,
+) -> None:
+    """Train a network on MNIST and export it to ONNX."""
+    from core import runs
+    from core.recipe import load
+
+    given = {key: value for key, value in (("seed", seed), ("epochs", epochs)) if value is not None}
+    chosen = load(recipe).changed(parse_settings(settings) | given)
+
+    from training.terminal import train_in_terminal
+
+    run = train_in_terminal(chosen, device, out or runs.new_folder(runs.COMMAND_LINE))
+    if not run.finished:
+        print(f"The run is marked {run.record.status}. {run.record.message}", file=sys.stderr)
+        raise typer.Exit(130 if run.record.status == "stopped" else 1)
+
+
+@cli.command()
+def read(
+    files: Annotated[list[Path], Argument(help="Pictures, or .jsonl files of strokes.", readable=False)],
+    model: Annotated[str, Option(help="A shipped model's name, a run folder or an ONNX file.")] = "small",
+    as_json: AsJson = False,
+) -> None:
+    """Read the handwritten digits in pictures and drawings."""
+    from core.model import load, locate
+    from core.reading import read_file
+
+    network = load(locate(model))
+    failed = False
+    for result in (result for path in files for result in read_file(path, network)):
+        failed |= result["status"] == "error"
+        if as_json:
+            print(json.dumps(result))
+        elif result["status"] == "error":
+            print(f"{result['source']}: error: {result['message']}")
+        elif result["status"] == "blank":
+            print(f"{result['source']}: blank")
+        else:
+            print(f"{result['source']}: {result['text']} ({result['confidence']:.1%})")
+    raise typer.Exit(int(failed))
+
+
+@cli.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def app(context: typer.Context) -> None:
+    """Start the app. Further options go to `streamlit run`, such as --server.port 8600."""
+    os.execv(sys.executable, [sys.executable, "-m", "streamlit", "run", str(paths.ROOT / "app.py"), *context.args])
+
+
+def main() -> None:
+    try:
+        cli()
+    except LabError as error:
+        sys.exit(f"Error: {error}")
+
+
+if __name__ == "__main__":
+    main()

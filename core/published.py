@@ -1,0 +1,24 @@
+"""Figures that others have published. Wherever one is shown, it is marked as published."""
+
+import tomllib
+from functools import cache
+
+from core import paths
+from core.layers import Frozen
+
+
+class Published(Frozen):
+    source: str
+    parameters: int
+    accuracy_by_epoch: dict[int, float]
+    loss_by_epoch: dict[int, float] = {}
+
+    @property
+    def accuracy(self) -> float:
+        return self.accuracy_by_epoch[max(self.accuracy_by_epoch)]
+
+
+@cache
+def figures() -> dict[str, Published]:
+    tables = tomllib.loads((paths.ASSETS / "published.toml").read_text("utf-8"))
+    return {name: Published.model_validate(table) for name, table in tables.items()}

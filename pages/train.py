@@ -1,0 +1,115 @@
+"""Train a preset and watch its curves arrive."""
+
+import time
+from typing import get_args
+
+import streamlit as st
+
+from core import recipe, runs
+from core.charts.curves import run_charts
+from core.errors import LabError
+from core.runs import STEPS, Device, Run
+from core.trainer import trainer
+from pages.widgets import chart, results
+from pages.widgets.progress import POLL_SECONDS, duration, progress
+from pages.widgets.visitor import plain, visitor
+
+trainer.warm()
+shipped = runs.shipped()
+
+
+def show_run(name: str) -> None:
+    st.session_state.shown_run = st.query_params.run = name
+
+
+def wait_for_first_point(run: Run) -> None:
+    """A moment here saves waiting for the next poll."""
+    deadline = time.monotonic() + 0.2
+    while trainer.ready and not run.rows(STEPS) and time.monotonic() < deadline:
+        time.sleep(0.01)
+
+
+st.title("Train a network", anchor=False)
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    name = st.selectbox(
+        "Preset",
+        list(shipped),
+        key="preset",
+        persist_state="session",
+        width=210,
+        on_change=lambda: show_run(st.session_state.preset),
+    )
+    pressed = st.button("Train", type="primary", icon=":material/play_arrow:")
+    preset = recipe.presets()[name]
+    st.markdown(
+        f"{preset.about} Its shipped run took {duration(shipped[name].record.train_seconds or 0)}.",
+        width="stretch",
+    )
+
+with st.expander("Settings"), st.container(horizontal=True):
+    settings = {
+        "epochs": st.number_input(
+            "Epochs", 0.01, 1000.0, preset.epochs, 1.0, "%g", f"{name}.epochs", persist_state="session"
+        ),
+        "optimiser.lr": st.number_input(
+            "Learning rate",
+            0.0,
+            None,
+            preset.optimiser.lr,
+            preset.optimiser.lr / 2,
+            "%g",
+            f"{name}.lr",
+            persist_state="session",
+        ),
+        "batch_size": st.number_input(
+            "Batch size", 2, 60_000, preset.batch_size, key=f"{name}.batch", persist_state="session"
+        ),
+        "seed": st.number_input("Seed", 0, recipe.MAX_SEED, preset.seed, key="seed", persist_state="session"),
+    }
+    device = st.selectbox("Device", get_args(Device), key="device", persist_state="session")
+
+notice = st.empty()
+if pressed:
+    try:
+        started = trainer.submit(visitor(), preset.changed(settings), device)
+        show_run(started.id)
+        wait_for_first_point(started)
+    except LabError as error:
+        notice.error(plain(str(error)))
+
+own = {run.id: run for run in runs.stored(visitor())}
+choices = own | shipped
+wanted = st.query_params.get("run") or st.session_state.get("shown_run") or next(iter(own), name)
+if wanted not in choices:
+    notice.warning("The link names a run that is not here, so this is the shipped one.")
+shown = choices.get(wanted, shipped[name])
+active = [run.folder for run in own.values() if run.active]
+
+
+@st.fragment(run_every=POLL_SECONDS if active else None)
+def live() -> None:
+    current = [Run.open(folder) for folder in active]
+    if not all(run.active for run in current):
+        st.rerun()
+    with st.container():
+        for run in reversed(current):
+            progress(run)
+        if not shown.active:
+            results.outcome(shown)
+    chart.show_in_a_row(run_charts(shown))
+
+
+live()
+
+if own:
+    st.session_state.run_choice = shown.id
+    st.selectbox(
+        "Run shown",
+        choices,
+        format_func=lambda key: f"{choices[key].label} ({'shipped' if choices[key].shipped else 'yours'})",
+        key="run_choice",
+        on_change=lambda: show_run(st.session_state.run_choice),
+        width=320,
+    )
+if shown.finished:
+    results.details(shown)

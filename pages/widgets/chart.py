@@ -1,0 +1,19 @@
+"""Show the charts that core.charts makes."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from core.charts.base import Chart
+
+
+def show(chart: Chart) -> None:
+    datasets = chart.spec.get("datasets", {}) | {"rows": chart.rows}
+    spec = chart.spec | {"data": {"name": "rows"}, "datasets": datasets}
+    st.vega_lite_chart(spec=spec, width="stretch", alt=chart.description)
+
+
+def show_in_a_row(charts: Sequence[Chart]) -> None:
+    for column, chart in zip(st.columns(len(charts), gap="medium"), charts, strict=True):
+        with column:
+            show(chart)

@@ -1,0 +1,83 @@
+"""What a run that has ended offers: its outcome, files, results and how to reproduce it."""
+
+import streamlit as st
+
+from core import floor, published, reproduce
+from core.runs import LOG, Run
+from pages.widgets.visitor import plain
+
+
+def outcome(run: Run) -> None:
+    record, label = run.record, plain(run.label)
+    if not run.finished:
+        alert = st.info if record.status == "stopped" else st.error
+        alert(f"**{label}: {record.status}.** {plain(record.message)}")
+        return
+    lead = f"The shipped run of **{label}**" if run.shipped else f"**{label}** finished. It"
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(
+            f"{lead} scores **{record.test_accuracy:.2%}** after {record.train_seconds:.1f} s of training.",
+            width="content",
+        )
+        st.page_link(
+            "pages/draw.py",
+            label="Draw for this model",
+            icon=":material/draw:",
+            query_params={"model": run.id},
+        )
+        if run.recipe.softmax_twice and (log := run.rows(LOG)):
+            question = f"Why is its loss {log[-1]['test_loss']:.2f}, and never below {floor.floor():.3f}?"
+            st.page_link("pages/loss_floor.py", label=question, icon=":material/help:")
+
+
+def _table(run: Run) -> list[tuple[str, str, str]]:
+    record = run.record
+    rows = [
+        ("Test accuracy of the ONNX file", f"{record.test_accuracy:.2%}", "run.json"),
+        ("Parameters", f"{record.parameters:,}", "run.json"),
+        ("Training time", f"{record.train_seconds:.1f} s", "run.json"),
+        ("File size", f"{run.model_path.stat().st_size:,} bytes", "model.onnx"),
+    ]
+    for last in run.rows(LOG)[-1:]:
+        rows += [
+            ("Test loss, as trained", f"{last['test_loss']:.4f}", LOG),
+            ("Test cross-entropy", f"{last['test_cross_entropy']:.4f}", LOG),
+            ("Train loss, last epoch", f"{last['train_loss']:.4f}", LOG),
+            ("Train accuracy, last epoch", f"{last['train_accuracy']:.2%}", LOG),
+        ]
+    if run.shipped and (theirs := published.figures().get(run.id)):
+        rows.append(("Published test accuracy", f"{theirs.accuracy:.2%}", theirs.source))
+    return rows
+
+
+def _download(label: str, data: bytes | str, name: str) -> None:
+    st.download_button(label, data, name, icon=":material/download:", on_click="ignore")
+
+
+def details(run: Run) -> None:
+    record = run.record
+    results, recipe = st.columns(2, gap="large")
+    with results:
+        st.header("Results", anchor=False)
+        rows = [dict(zip(("Result", "Value", "From"), row, strict=True)) for row in _table(run)]
+        st.table(
+            rows,
+            border="horizontal",
+            hide_index=True,
+            alt="The run's results, and the file that each comes from",
+        )
+    with recipe:
+        st.header("Files", anchor=False)
+        with st.container(horizontal=True):
+            _download("ONNX model", run.model_path.read_bytes(), run.model_path.name)
+            _download("Log", (run.folder / LOG).read_bytes(), LOG)
+            _download("Recipe", run.recipe.to_toml(), reproduce.RECIPE_FILE)
+        st.header("Reproduce it", anchor=False)
+        st.code(record.command, "bash", wrap_lines=True)
+        versions = ", ".join(f"{name} {version}" for name, version in record.versions.items())
+        st.markdown(
+            f"- **Hardware:** {plain(record.hardware)}, {record.device}, {record.threads} threads\n"
+            f"- **Versions:** {plain(versions)}\n"
+            f"- **Commit:** {plain(record.commit) or 'not run from a git checkout'}"
+        )
+        st.caption("The same seed on the same CPU, with as many threads, gives the same model to the last bit.")

@@ -1,0 +1,38 @@
+import re
+
+from playwright.sync_api import expect
+
+expect.set_options(timeout=30_000)
+PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
+
+
+def reads(page, text):
+    expect(page.locator("[data-reading]")).to_have_attribute("data-reading", text)
+
+
+def settle(page):
+    """Until the page's script has ended, without a fault."""
+    page.wait_for_timeout(300)
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    expect(page.get_by_test_id("stException")).to_have_count(0)
+
+
+def button(page, name):
+    return page.get_by_role("button", name=re.compile(rf"(^|\s){name}$"))
+
+
+def go_to(page, title):
+    page.get_by_test_id("stTopNavLink").filter(has_text=title).click()
+    expect(page).to_have_title(f"{title} · Digit Lab")
+
+
+def fill(page, label, value):
+    page.get_by_label(label, exact=True).fill(str(value))
+    page.keyboard.press("Enter")
+    settle(page)
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=label).click()
+    page.get_by_role("option", name=option, exact=True).click()
+    settle(page)

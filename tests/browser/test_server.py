@@ -1,0 +1,38 @@
+import signal
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.browser import Server
+from core import runs
+from tests.browser.conftest import PHONE, button, settle
+from tests.conftest import eventually
+
+PAGES = {"/": "Draw a digit", "/train": "Train a network", "/loss-floor": "Why the loss stops at 1.49"}
+
+
+@pytest.mark.parametrize(("path", "title"), PAGES.items())
+def test_each_url_opens_on_a_cold_server_and_fits_a_phone(visit, home, path, title):
+    with Server(home) as server:
+        page = visit(server.url + path, **PHONE)
+        expect(page.get_by_role("heading", level=1)).to_have_text(title)
+        settle(page)
+        assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth") <= 360
+        assert not [part.path for part in server.process.memory_maps() if "libtorch" in part.path]
+        listening = [link.laddr.ip for link in server.process.net_connections() if link.status == "LISTEN"]
+        assert listening and set(listening) <= {"127.0.0.1", "::1"}
+    assert "Traceback" not in server.log.read_text()
+
+
+def test_ctrl_c_ends_the_server_and_its_worker(visit, home):
+    with Server(home) as server:
+        page = visit(server.url + "/train")
+        button(page, "Train").click()
+        expect(page.get_by_text("left")).to_be_visible()
+        (worker,) = server.process.children()
+        server.process.send_signal(signal.SIGINT)
+        server.process.wait(10)
+        eventually(lambda: not psutil.pid_exists(worker.pid), 5)
+    assert [run.record.status for run in runs.stored("*")] == ["stopped"]
+    assert "Traceback" not in server.log.read_text()

@@ -1,0 +1,66 @@
+import re
+
+from playwright.sync_api import expect
+
+from benchmarks.browser import SEVEN, draw
+from core import mnist
+from core.model import Model
+from tests.browser.conftest import button, choose, fill, go_to, reads, settle
+
+
+def test_train_then_draw_for_the_result(visit, server):
+    page = visit(server.url + "/train")
+    expect(page.get_by_text("The shipped run of classic")).to_be_visible()
+    page.get_by_text("Settings", exact=True).click()
+    fill(page, "Epochs", 1)
+    button(page, "Train").click()
+    expect(page.get_by_text("finished. It scores")).to_be_visible(timeout=90_000)
+    expect(page.get_by_text("python cli.py train classic --seed 0 --epochs 1 --device")).to_be_visible()
+    run_id = re.search(r"run=(\w{32})", page.url)[1]
+
+    with page.expect_download() as download:
+        button(page, "ONNX model").click()
+    accuracy = Model(download.value.path().read_bytes()).accuracy(mnist.load("test"))
+    assert accuracy > 0.9
+
+    page.get_by_role("link", name="Draw for this model").click()
+    expect(page.get_by_text(f"21,840 parameters · {accuracy:.2%}")).to_be_visible()
+    assert run_id in page.url
+    reads(page, "")
+    draw(page, SEVEN)
+    reads(page, "7")
+
+    stranger = visit(server.url + "/train")
+    expect(stranger.get_by_text("The shipped run of classic")).to_be_visible()
+    settle(stranger)
+    assert f"· {run_id[:4]}" not in stranger.content()
+
+
+def test_a_run_outlives_clicks_pages_and_a_refresh_until_it_is_stopped(visit, server):
+    page = visit(server.url + "/train")
+    choose(page, "Preset", "small")
+    button(page, "Train").click()
+    running = page.get_by_text(re.compile(r"epoch [\d.]+ of 15 · about"))
+    expect(running).to_be_visible()
+    page.get_by_text("Settings", exact=True).click()
+    page.get_by_label("Seed", exact=True).fill("5")
+    page.keyboard.press("Enter")
+    go_to(page, "Draw")
+    reads(page, "")
+    draw(page, SEVEN)
+    reads(page, "7")
+    go_to(page, "Train")
+    expect(running).to_be_visible()
+    page.reload()
+    expect(running).to_be_visible()
+    button(page, "Stop").click()
+    expect(page.get_by_text("Stopped before the end")).to_be_visible(timeout=5000)
+
+
+def test_a_nan_loss_is_shown(visit, server):
+    page = visit(server.url + "/train")
+    choose(page, "Preset", "mlp")
+    page.get_by_text("Settings", exact=True).click()
+    fill(page, "Learning rate", 1e9)
+    button(page, "Train").click()
+    expect(page.get_by_text("The loss became NaN")).to_be_visible()

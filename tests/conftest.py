@@ -1,0 +1,74 @@
+import os
+import subprocess
+import sys
+import time
+
+import pytest
+from hypothesis import settings
+
+from benchmarks.browser import Server, chromium
+from core import mnist, paths
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("DIGITLAB_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def few_digits():
+    train = mnist.load("train")
+    return mnist.Digits(train.pixels[:1280], train.labels[:1280])
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("server")) as server:
+        yield server
+    assert "Traceback" not in server.log.read_text()
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a URL as a new visitor. The test fails on a script error or a request to another host."""
+    contexts, faults = [], []
+
+    def visit(url, **options):
+        contexts.append(browser.new_context(**{"viewport": {"width": 1366, "height": 768}} | options))
+        page = contexts[-1].new_page()
+        page.set_default_timeout(30_000)
+        page.on("pageerror", lambda error: faults.append(error))
+        local = ("http://localhost", "http://127.0.0.1", "blob:", "data:")
+        page.on("request", lambda request: request.url.startswith(local) or faults.append(request.url))
+        page.goto(url)
+        return page
+
+    yield visit
+    for context in contexts:
+        context.close()
+    assert not faults
+
+
+def command_line(*arguments, **options):
+    command = [sys.executable, paths.ROOT / "cli.py", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"COLUMNS": "200"}, **options)
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return result

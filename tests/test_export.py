@@ -1,0 +1,99 @@
+"""The ONNX file against PyTorch in eval mode, and the shipped files against their records."""
+
+import numpy as np
+import onnx
+import pytest
+import torch
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from core import mnist, model, paths, recipe, runs
+from core.errors import LabError
+from training.export import export
+from training.network import build_network
+
+convs = st.fixed_dictionaries(
+    {
+        "type": st.just("conv"),
+        "channels": st.sampled_from([2, 4, 6]),
+        "kernel": st.integers(1, 5),
+        "show": st.booleans(),
+    },
+    optional={"stride": st.integers(1, 2), "padding": st.integers(0, 2), "bias": st.booleans(), "groups": st.just(2)},
+)
+anywhere = ["relu", "gelu", "silu", "tanh", "sigmoid", "batch_norm", "batch_norm", "dropout", "normalise"]
+
+
+def of_type(*types):
+    return st.sampled_from(types).map(lambda name: {"type": name})
+
+
+@st.composite
+def recipes(draw):
+    layers = draw(st.lists(convs | of_type(*anywhere, "max_pool", "avg_pool", "dropout2d"), max_size=6))
+    layers += [draw(of_type("flatten", "global_avg_pool")), {"type": "linear", "features": 10}]
+    layers += draw(st.lists(of_type(*anywhere), max_size=2)) + draw(
+        st.lists(of_type("softmax", "log_softmax"), max_size=1)
+    )
+    try:
+        return recipe.validate({"layers": layers})
+    except LabError:
+        assume(False)
+
+
+def assert_export_matches(chosen):
+    torch.manual_seed(0)
+    network = build_network(chosen)
+    assert sum(parameter.numel() for parameter in network.parameters()) == chosen.parameters
+    for module in network:  # give batch norm something to fold
+        if hasattr(module, "running_var"):
+            for tensor in (module.running_mean, module.running_var, module.weight.data, module.bias.data):
+                tensor.uniform_(0.5, 1.5)
+    graph = export(network.train(), chosen)
+    onnx.checker.check_model(onnx.load_from_string(graph), full_check=True)
+
+    images = mnist.load("test").images(slice(7))
+    activations, flowing = {}, torch.tensor(images)
+    for stage, module in zip(chosen.stages, network.eval(), strict=True):
+        flowing = activations[stage.name] = module(flowing.clone()).detach()
+        assert flowing.shape[1:] == stage.output_shape
+    expected = flowing if chosen.layers[-1].type == "softmax" else flowing.softmax(1)
+    np.testing.assert_allclose(model.Model(graph).probs(images), expected, atol=1e-5)
+    return model.Model(graph).feature_maps(images[:1]), activations
+
+
+@given(recipes())
+def test_any_recipe_exports_as_pytorch_runs_it(chosen):
+    assert_export_matches(chosen)
+
+
+@pytest.mark.parametrize(
+    ("name", "shapes"), [("classic", [(10, 24, 24), (20, 8, 8)]), ("small", [(8, 26, 26), (16, 8, 8)]), ("mlp", [])]
+)
+def test_feature_maps_are_the_layers_outputs(name, shapes):
+    maps, activations = assert_export_matches(recipe.load(name))
+    assert [one.shape for one in maps.values()] == shapes
+    for layer, values in maps.items():
+        np.testing.assert_allclose(values, activations[layer][0], atol=1e-4)
+
+
+AT_LEAST = {"classic": 0.971, "classic-fixed": 0.987, "small": 0.993, "mlp": 0.985}
+
+
+@pytest.mark.parametrize("name", recipe.presets())
+def test_a_shipped_file_scores_what_its_record_says(name):
+    run = runs.shipped()[name]
+    assert run.recipe == recipe.load(name) and run.record.seed == 0 and run.finished
+    graph = run.model_path.read_bytes()
+    assert str(paths.ROOT).encode() not in graph
+    network, test = model.Model(graph), mnist.load("test")  # from bytes, so it can need no side file
+    assert network.accuracy(test) == pytest.approx(run.record.test_accuracy, abs=2e-4)
+    assert run.record.test_accuracy >= AT_LEAST[name]
+    assert network.probs(test.images(slice(2))).argmax(1).tolist() == [7, 2]
+
+
+def test_classic_reproduces_the_published_curve():
+    log = runs.shipped()["classic"].rows(runs.LOG)
+    assert log[0]["test_accuracy"] == pytest.approx(0.92, abs=0.015)
+    assert log[-1]["test_loss"] == pytest.approx(1.49, abs=0.005)
+    assert runs.shipped()["small"].model_path.stat().st_size == pytest.approx(32_000, rel=0.05)
