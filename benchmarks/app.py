@@ -11,7 +11,7 @@ from playwright.sync_api import Browser, Page
 
 from benchmarks.browser import SEVEN, Server, chromium, draw
 
-REPEATS = 5
+REPEATS = 3
 Measure = tuple[str, float]
 STEP_CURVE = "() => document.querySelector('.stVegaLiteChart')?.querySelectorAll('.mark-symbol.role-mark path').length"
 
@@ -37,7 +37,7 @@ def one_visit(browser: Browser, home: Path) -> Iterator[Measure]:
         page.goto(server.url + "/train")
         server.wait_for_warm_worker()
         wait_until(page, f"({STEP_CURVE})() > 300")
-        train = page.get_by_role("button", name="Train").bounding_box()
+        train = page.get_by_test_id("stBaseButton-primary").bounding_box()
         assert train
         start = time.perf_counter()
         page.mouse.click(train["x"] + 10, train["y"] + 10)

@@ -55,3 +55,5 @@ def prepare() -> None:
     """Once per process, before any run is timed."""
     # The first optimiser would import this, which takes over a second.
     import torch._dynamo  # noqa: F401
+
+    versions(), commit()

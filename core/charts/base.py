@@ -1,12 +1,12 @@
 """The palette, and the line chart that most pages are made of."""
 
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import altair as alt
-import pandas as pd
+import pyarrow as pa
 
 from core.runs import Run
 
@@ -25,21 +25,34 @@ def colour(run: Run) -> str:
 
 
 class Chart(NamedTuple):
-    """A Vega-Lite spec apart from its rows. Altair is slow to build one, so a growing curve reuses it."""
+    """A Vega-Lite spec apart from its tables.
+
+    Altair is slow to build a spec and the browser is slow to take in a new one, so all that changes from
+    poll to poll or from run to run, colours included, is in the tables.
+    """
 
     spec: dict[str, Any]
-    rows: pd.DataFrame
+    tables: dict[str, pa.Table]
     description: str
+
+
+def table(rows: Iterable[Sequence[Any]], **columns: type) -> pa.Table:
+    values = list(zip(*rows, strict=True)) or [()] * len(columns)
+    types = {float: pa.float64(), int: pa.int32(), str: pa.string()}
+    return pa.table(
+        {name: pa.array(part, types[kind]) for (name, kind), part in zip(columns.items(), values, strict=True)}
+    )
+
+
+def source(name: str = "rows") -> alt.Chart:
+    """A chart of one of Chart.tables."""
+    return alt.Chart(alt.NamedData(name))
 
 
 def finish(chart: Any, title: str, height: int = HEIGHT) -> dict[str, Any]:
     chart = chart.properties(title=alt.Title(title, fontSize=14), height=height)
-    chart = chart.configure_legend(orient="bottom", title=None, labelLimit=260, columnPadding=12, offset=4, padding=0)
-    spec = chart.configure_axis(titlePadding=6, labelPadding=4).to_dict(validate=False)
-    return spec
-
-
-ROWS = alt.NamedData("rows")  # stands for Chart.rows
+    chart = chart.configure_legend(orient="bottom", title=None, labelLimit=260, columnPadding=12, offset=10, padding=0)
+    return chart.configure_axis(titlePadding=6, labelPadding=4).to_dict(validate=False)
 
 
 class Axis(NamedTuple):
@@ -50,9 +63,11 @@ class Axis(NamedTuple):
     log: bool = False
 
     def encoding(self, channel: Any, field: str) -> Any:
-        scale = alt.Scale(zero=False, type="log" if self.log else "linear", padding=18)
+        scale = alt.Scale(
+            zero=False, nice=False, type="log" if self.log else "linear", padding=18 if field == "y" else 6
+        )
         if self.domain:
-            scale.domain, scale.nice, scale.padding = list(self.domain), False, 0
+            scale.domain, scale.padding = list(self.domain), 0
         return channel(f"{field}:Q", title=self.title, scale=scale, axis=alt.Axis(format=self.format, tickCount=6))
 
     def tip(self, field: str) -> alt.Tooltip:
@@ -75,55 +90,48 @@ class Level(NamedTuple):
 Point = tuple[float, float]
 
 
-def _level(level: Level) -> alt.LayerChart:
-    base = alt.Chart(alt.InlineData([{"y": level.y, "label": level.label}])).encode(y="y:Q")
-    text = base.mark_text(align="left", baseline="top", dx=4, dy=4, color=GREY, fontSize=12)
-    return base.mark_rule(color=GREY, strokeDash=[2, 3], strokeWidth=1.5) + text.encode(x=alt.value(0), text="label:N")
-
-
-@lru_cache(maxsize=128)
-def _lines_spec(
-    title: str,
-    x: Axis,
-    y: Axis,
-    series: tuple[Series, ...],
-    levels: tuple[Level, ...],
-    published: tuple[Point, ...],
-    dots: bool,
-) -> dict[str, Any]:
-    names, colours = [one.name for one in series], [one.colour for one in series]
-    dashes = [[5, 4] if one.dashed else [1, 0] for one in series]
-    legend = alt.Legend(symbolType="stroke", symbolSize=400, columns=2)
-    base = alt.Chart(ROWS).encode(
-        x.encoding(alt.X, "x"),
-        y.encoding(alt.Y, "y"),
-        alt.Color("series:N", scale=alt.Scale(domain=names, range=colours), legend=legend),
-    )
+@lru_cache(maxsize=64)
+def _lines_spec(title: str, x: Axis, y: Axis, dots: bool) -> dict[str, Any]:
+    place = (x.encoding(alt.X, "x"), y.encoding(alt.Y, "y"))
     tips = [alt.Tooltip("series:N", title="curve"), x.tip("x"), y.tip("y")]
-    dash = alt.StrokeDash("series:N", scale=alt.Scale(domain=names, range=dashes), legend=legend)
-    layers: list[Any] = [
-        *map(_level, levels),
-        base.mark_line(strokeWidth=2 if dots else 1.5, clip=True).encode(dash),
-        base.mark_circle(size=34, opacity=int(dots)).encode(tooltip=tips),
-    ]
-    if published:
-        rows = [{"x": px, "y": py, "series": "published"} for px, py in published]
-        marks = alt.Chart(alt.InlineData(rows)).encode(x="x:Q", y="y:Q", tooltip=tips)
-        shape = alt.Shape("series:N", scale=alt.Scale(range=["diamond"]), legend=alt.Legend(symbolStrokeWidth=2))
-        layers.append(marks.mark_point(size=130, color=GREY, strokeWidth=2, opacity=1).encode(shape))
-    return finish(alt.layer(*layers).resolve_scale(shape="independent"), title)
+    legend = alt.Legend(symbolType="stroke", symbolSize=250, columns=2)
+    curves = source().encode(
+        *place,
+        alt.Color("series:N", scale=alt.Scale(range={"field": "colour"}), legend=legend),
+    )
+    line = curves.transform_calculate(dash="datum.dashed ? [5, 4] : [1, 0]").mark_line(strokeWidth=1.75, clip=True)
+    dash = alt.StrokeDash("series:N", scale=alt.Scale(range={"field": "dash"}), legend=legend)
+    levels = source("levels").encode(y="y:Q")
+    label = levels.mark_text(align="left", baseline="top", dx=4, dy=4, color=GREY, fontSize=12)
+    diamond = alt.Shape("series:N", scale=alt.Scale(range=["diamond"]), legend=alt.Legend(symbolStrokeWidth=2))
+    published = source("published").mark_point(size=130, color=GREY, strokeWidth=2, opacity=1)
+    layers = alt.layer(
+        line.encode(dash),
+        curves.mark_circle(size=34, opacity=int(dots)).encode(tooltip=tips),
+        levels.mark_rule(color=GREY, strokeDash=[2, 3], strokeWidth=1.5),
+        label.encode(x=alt.value(0), text="label:N"),
+        published.encode(diamond, x="x:Q", y="y:Q", tooltip=tips),
+        source("span").mark_tick(opacity=0, aria=False).encode(x="x:Q"),
+    )
+    return finish(layers.resolve_scale(shape="independent"), title)
 
 
 def lines(
     title: str,
     x: Axis,
     y: Axis,
-    curves: dict[Series, Iterable[Point]],
+    curves: Mapping[Series, Iterable[Point]],
     levels: Sequence[Level] = (),
     published: Iterable[Point] = (),
+    span: Sequence[float] = (),
     dots: bool = True,
 ) -> Chart:
-    rows = [(series.name, float(px), float(py)) for series, points in curves.items() for px, py in points]
-    spec = _lines_spec(title, x, y, tuple(curves), tuple(levels), tuple(published), dots)
-    table = pd.DataFrame(rows, columns=["series", "x", "y"]).astype({"series": object, "x": float, "y": float})
-    return Chart(spec, table, f"{title}: {', '.join(series.name for series in curves)}")
+    """`span` holds values that the x axis must reach even before a curve does."""
+    rows = [(*point, one.name, one.colour, int(one.dashed)) for one, points in curves.items() for point in points]
+    tables = {
+        "rows": table(rows, x=float, y=float, series=str, colour=str, dashed=int),
+        "levels": table(levels, y=float, label=str),
+        "published": table([(*point, "published") for point in published], x=float, y=float, series=str),
+        "span": table([(value,) for value in span], x=float),
+    }
+    return Chart(_lines_spec(title, x, y, dots), tables, title)

@@ -4,13 +4,10 @@ from core import floor, published
 from core.charts.base import Axis, Chart, Level, Point, Series, colour, lines
 from core.runs import LOG, STEPS, Row, Run
 
+EPOCH = Axis("epoch", tooltip=".3~f")
 LOSS = Axis("loss (nats)")
 ACCURACY = Axis("accuracy", "~%", ".2%")
 SOFTMAX_FLOOR = Level(floor.floor(), f"floor: ln(e + 9) − 1 = {floor.floor():.3f}")
-
-
-def epochs_axis(epochs: float) -> Axis:
-    return Axis("epoch", tooltip=".3~f", domain=(0, epochs * 1.02))
 
 
 def points(rows: list[Row], column: str, against: str = "epoch") -> list[Point]:
@@ -19,32 +16,21 @@ def points(rows: list[Row], column: str, against: str = "epoch") -> list[Point]:
 
 def run_charts(run: Run) -> list[Chart]:
     """Step loss, loss per epoch, and accuracy per epoch."""
-    log, x = run.rows(LOG), epochs_axis(run.recipe.epochs)
+    log, span = run.rows(LOG), (0, run.recipe.epochs)
     train, test = Series("train", colour(run), dashed=True), Series("test", colour(run))
     levels = [SOFTMAX_FLOOR] if run.recipe.softmax_twice else []
     theirs = published.figures().get(run.id) if run.shipped else None
-    step_loss = {Series("training batches", colour(run)): points(run.rows(STEPS), "loss")}
+    their_loss, their_accuracy = (theirs.loss_by_epoch, theirs.accuracy_by_epoch) if theirs else ({}, {})
+    steps = {Series("training batches", colour(run)): points(run.rows(STEPS), "loss")}
+    loss = {train: points(log, "train_loss"), test: points(log, "test_loss")}
+    accuracy = {train: points(log, "train_accuracy"), test: points(log, "test_accuracy")}
     return [
-        lines("Loss within epochs", x, LOSS, {**step_loss}, levels, dots=False),
-        lines(
-            "Loss per epoch",
-            x,
-            LOSS,
-            {train: points(log, "train_loss"), test: points(log, "test_loss")},
-            levels,
-            theirs.loss_by_epoch.items() if theirs else (),
-        ),
-        lines(
-            "Accuracy per epoch",
-            x,
-            ACCURACY,
-            {train: points(log, "train_accuracy"), test: points(log, "test_accuracy")},
-            published=theirs.accuracy_by_epoch.items() if theirs else (),
-        ),
+        lines("Loss within epochs", EPOCH, LOSS, steps, levels, span=span, dots=False),
+        lines("Loss per epoch", EPOCH, LOSS, loss, levels, their_loss.items(), span),
+        lines("Accuracy per epoch", EPOCH, ACCURACY, accuracy, (), their_accuracy.items(), span),
     ]
 
 
 def side_by_side(title: str, runs: list[Run], column: str, y: Axis, levels: tuple[Level, ...] = ()) -> Chart:
-    x = epochs_axis(max(run.recipe.epochs for run in runs))
     curves = {Series(run.label, colour(run)): points(run.rows(LOG), column) for run in runs}
-    return lines(title, x, y, {**curves}, levels)
+    return lines(title, EPOCH, y, curves, levels, span=(0, max(run.recipe.epochs for run in runs)))

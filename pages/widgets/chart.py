@@ -8,9 +8,7 @@ from core.charts.base import Chart
 
 
 def show(chart: Chart) -> None:
-    datasets = chart.spec.get("datasets", {}) | {"rows": chart.rows}
-    spec = chart.spec | {"data": {"name": "rows"}, "datasets": datasets}
-    st.vega_lite_chart(spec=spec, width="stretch", alt=chart.description)
+    st.vega_lite_chart(spec=chart.spec | {"datasets": chart.tables}, width="stretch", alt=chart.description)
 
 
 def show_in_a_row(charts: Sequence[Chart]) -> None:

@@ -18,7 +18,7 @@ def settle(page):
 
 
 def button(page, name):
-    return page.get_by_role("button", name=re.compile(rf"(^|\s){name}$"))
+    return page.get_by_role("button", name=re.compile(rf"(^|\s){name}$")).filter(has_text=name)
 
 
 def go_to(page, title):
