@@ -17,11 +17,11 @@ STEP_CURVE = "() => document.querySelector('.stVegaLiteChart')?.querySelectorAll
 
 
 def wait_until(page: Page, condition: str) -> None:
-    page.wait_for_function(condition, polling=10, timeout=900_000)
+    page.wait_for_function(condition, polling=20, timeout=900_000)
 
 
 def shows(page: Page, text: str) -> None:
-    wait_until(page, f"document.body.innerText.includes({text!r})")
+    wait_until(page, f"document.body.textContent.includes({text!r})")
 
 
 def one_visit(browser: Browser, home: Path) -> Iterator[Measure]:

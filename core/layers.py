@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -74,6 +74,26 @@ class Conv(BaseLayer):
         return [weight, (self.channels,)] if self.bias else [weight]
 
 
+class Edges(BaseLayer):
+    """A conv whose 16 filters are fixed by a formula, for edges and lines in all directions. It learns nothing."""
+
+    type: Literal["edges"]
+    padding: int = Field(0, ge=0, le=14)
+    channels: ClassVar[int] = 16
+    kernel: ClassVar[int] = 5
+    stride: ClassVar[int] = 1
+    groups: ClassVar[int] = 1
+
+    def output_shape(self, shape: Shape) -> Shape:
+        side = _windows(_side_of(shape) + 2 * self.padding, self.kernel, self.stride)
+        if shape[0] != 1:
+            raise ValueError(f"it takes one channel, but its input has {shape[0]}; put it first")
+        return (self.channels, side, side)
+
+
+Convolving = Conv | Edges
+
+
 class Linear(BaseLayer):
     type: Literal["linear"]
     features: int = Field(ge=1, le=65_536)
@@ -90,6 +110,7 @@ class Linear(BaseLayer):
 
 class BatchNorm(BaseLayer):
     type: Literal["batch_norm"]
+    momentum: float = Field(0.1, gt=0, le=1)
 
     def parameter_shapes(self, shape: Shape) -> list[Shape]:
         return [(shape[0],), (shape[0],)]  # a scale and a shift per channel
@@ -142,7 +163,7 @@ class Softmax(BaseLayer):
 
 
 Layer = Annotated[
-    Normalise | Conv | Linear | BatchNorm | Pool | GlobalAvgPool | Flatten | Dropout | Activation | Softmax,
+    Normalise | Conv | Edges | Linear | BatchNorm | Pool | GlobalAvgPool | Flatten | Dropout | Activation | Softmax,
     Field(discriminator="type"),
 ]
 
@@ -163,9 +184,10 @@ class Stage:
     @property
     def multiply_adds(self) -> int:
         """For one image, in convs and linear layers; the other layers cost next to none."""
-        if not isinstance(self.layer, Conv | Linear):
-            return 0
-        return prod(self.layer.parameter_shapes(self.input_shape)[0]) * prod(self.output_shape[1:])
+        layer, inputs = self.layer, self.input_shape[0]
+        if isinstance(layer, Convolving):
+            return prod(self.output_shape) * inputs // layer.groups * layer.kernel**2
+        return inputs * layer.features if isinstance(layer, Linear) else 0
 
 
 def place(layers: Sequence[Layer]) -> list[Stage]:
@@ -198,7 +220,7 @@ def fold(stages: Sequence[Stage]) -> list[tuple[Stage, Stage | None]]:
     """The steps of the exported graph: each stage, with the batch norm that is folded into it, if any."""
     steps: list[tuple[Stage, Stage | None]] = []
     for stage in stages:
-        open_to_folding = steps and isinstance(steps[-1][0].layer, Conv | Linear) and steps[-1][1] is None
+        open_to_folding = steps and isinstance(steps[-1][0].layer, Convolving | Linear) and steps[-1][1] is None
         if isinstance(stage.layer, BatchNorm) and open_to_folding:
             steps[-1] = (steps[-1][0], stage)
         else:

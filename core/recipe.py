@@ -30,10 +30,11 @@ class Loss(Frozen):
 
 
 class Optimiser(Frozen):
-    type: Literal["adam", "sgd"] = "adam"
+    type: Literal["adam", "sgd", "muon"] = "adam"
     lr: float = Field(0.001, gt=0, le=1e30)
     momentum: float = Field(0.9, ge=0, lt=1)  # Adam's beta 1
     nesterov: bool = False
+    adam_lr: float = Field(0.02, gt=0, le=1e30)  # with muon: for the last layer, biases and batch norm
     weight_decay: float = Field(0, ge=0, le=1)
     decay_biases: bool = True  # and batch norm's scales and shifts, as PyTorch does
 
@@ -45,7 +46,18 @@ class Optimiser(Frozen):
 
 
 class Schedule(Frozen):
-    type: Literal["constant", "cosine", "one_cycle"] = "constant"
+    type: Literal["constant", "cosine", "one_cycle", "trapezoid"] = "constant"
+    # For trapezoid, as shares of the run: the rate rises until the first, and falls to zero from the second.
+    warm_until: float = Field(0.05, ge=0, le=1)
+    hold_until: float = Field(0.2, ge=0, lt=1)
+
+
+class Focus(Frozen):
+    """After the first epoch, train in rounds on a share of the images, most often on those last got wrong."""
+
+    share: float = Field(1, ge=0.01, le=1)  # 1 turns it off
+    power: float = Field(1, ge=0, le=8)  # an image's chance goes with (1 - p(true)) to this power...
+    floor: float = Field(0, ge=0, le=1)  # ...plus this
 
 
 class Augment(Frozen):
@@ -54,6 +66,8 @@ class Augment(Frozen):
     rotate: float = Field(0, ge=0, le=180)  # degrees
     shift: float = Field(0, ge=0, le=14)  # pixels
     whole_pixels: bool = False
+    stretch: float = Field(0, ge=0, le=0.9)  # of the width and the height, each by itself
+    slant: float = Field(0, ge=0, le=60)  # degrees
 
 
 class Recipe(Frozen):
@@ -68,6 +82,9 @@ class Recipe(Frozen):
     optimiser: Optimiser = Optimiser()
     schedule: Schedule = Schedule()
     augment: Augment = Augment()
+    focus: Focus = Focus()
+    # Augmentation and focus stop at this share of the run, so that the network ends on images as they really come.
+    plain_from: float = Field(1, gt=0, le=1)
 
     @field_validator("layers")
     @classmethod

@@ -44,7 +44,7 @@ def recipes(draw):
 def assert_export_matches(chosen):
     torch.manual_seed(0)
     network = build_network(chosen)
-    assert sum(parameter.numel() for parameter in network.parameters()) == chosen.parameters
+    assert sum(parameter.numel() for parameter in network.parameters() if parameter.requires_grad) == chosen.parameters
     for module in network:  # give batch norm something to fold
         if hasattr(module, "running_var"):
             for tensor in (module.running_mean, module.running_var, module.weight.data, module.bias.data):
@@ -78,6 +78,7 @@ def test_feature_maps_are_the_layers_outputs(name, shapes):
 
 
 AT_LEAST = {"classic": 0.971, "classic-fixed": 0.987, "small": 0.993, "mlp": 0.985}
+AT_LEAST |= {"sprint": 0.99, "quick": 0.9935, "tiny": 0.9935}
 
 
 @pytest.mark.parametrize("name", recipe.presets())

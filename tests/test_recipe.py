@@ -65,3 +65,8 @@ def test_the_printed_command_rebuilds_the_recipe():
     words = shlex.split(reproduce.command(mine, "cpu"))
     settings = [value for option, value in pairwise(words) if option == "--set"]
     assert recipe.load(words[3]).changed(parse_settings(settings)) == mine
+
+
+def test_tiny_is_smaller_than_the_record_and_hides_no_fixed_weights():
+    tiny = recipe.load("tiny")
+    assert tiny.parameters <= 3_700 and "edges" not in [layer.type for layer in tiny.layers]

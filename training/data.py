@@ -1,6 +1,5 @@
 """MNIST as tensors, downloaded again if the bundled copy is damaged."""
 
-from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import torch
@@ -17,21 +16,6 @@ class Examples(NamedTuple):
     @classmethod
     def on(cls, device: torch.device, digits: mnist.Digits) -> "Examples":
         return cls(torch.tensor(digits.pixels, device=device), torch.tensor(digits.labels, device=device))
-
-    def take(self, indices: Tensor) -> tuple[Tensor, Tensor]:
-        return self.pixels.index_select(0, indices) / 255, self.labels.index_select(0, indices)
-
-    def steps_per_epoch(self, batch_size: int) -> int:
-        return len(self._batched(self.labels, batch_size))
-
-    def shuffled(self, batch_size: int) -> Iterator[tuple[Tensor, Tensor]]:
-        order = torch.randperm(len(self.labels), device=self.labels.device)
-        return map(self.take, self._batched(order, batch_size))
-
-    @staticmethod
-    def _batched(values: Tensor, batch_size: int) -> tuple[Tensor, ...]:
-        batches = values.split(batch_size)
-        return batches[:-1] if len(batches[-1]) == 1 else batches  # batch norm cannot train on one image
 
 
 def download(name: str) -> None:

@@ -47,7 +47,7 @@ class Graph:
             case layers.Normalise():
                 centred = self.add("Sub", [source, self.constant(f"{name}.mean", layer.mean)], f"{name}.centred")
                 self.add("Div", [centred, self.constant(f"{name}.std", layer.std)], name)
-            case layers.Conv():
+            case layers.Conv() | layers.Edges():
                 inputs = [source, *self.state(name, module, "weight", "bias")]
                 self.add(
                     "Conv",

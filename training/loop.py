@@ -1,41 +1,43 @@
 """The training loop. Every recipe goes through it, on any device."""
 
 import math
-from itertools import islice
 
 import torch
 import torch.nn.functional as F
 from torch import nn
 
 from core.recipe import Recipe
-from training.augment import augment
+from training.batches import Batches
 from training.data import Examples
 from training.meter import Meter
 from training.network import build_loss, build_network
 from training.optimise import build_optimiser, build_schedule
+from training.speed_up import speed_up
 
 
 def train(recipe: Recipe, examples: Examples, test: Examples, meter: Meter) -> nn.Sequential:
-    steps_per_epoch = examples.steps_per_epoch(recipe.batch_size)
-    steps = math.ceil(recipe.epochs * steps_per_epoch)  # the last epoch may be a part of one
-    meter.start(steps, steps_per_epoch)
-
+    meter.start()
     torch.manual_seed(recipe.seed)
-    network = build_network(recipe).to(examples.labels.device)
+    device = examples.labels.device
+    batches = Batches(examples, recipe)
+    network = build_network(recipe)
+    network = speed_up(network) if device.type == "cpu" else network.to(device)
     criterion = build_loss(recipe)
     optimiser = build_optimiser(network, recipe)
-    schedule = build_schedule(optimiser, recipe, steps)
+    schedule = build_schedule(optimiser, recipe, batches.total)
+    meter.expect(batches.total, batches.per_epoch)
 
-    for steps_done in range(0, steps, steps_per_epoch):
+    for _ in range(math.ceil(batches.total / batches.per_epoch)):
         network.train()
-        for images, labels in islice(examples.shuffled(recipe.batch_size), steps - steps_done):
-            outputs = network(augment(images, recipe.augment))  # [N, 1, 28, 28] -> [N, 10]
+        for images, labels in batches.epoch():
+            outputs = network(images)  # [N, 1, 28, 28] -> [N, 10]
             loss = criterion(outputs, labels)
 
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
 
+            batches.note(outputs, labels)
             meter.step(loss, outputs, labels, lr=optimiser.param_groups[0]["lr"])
             schedule.step()
 

@@ -1,14 +1,19 @@
 """Choose the device, and describe the machine so that a run can be reproduced."""
 
+import ctypes
+import os
 import platform
 import subprocess
 from functools import cache
 from importlib.metadata import version
 
+import joblib
 import torch
 
 from core import paths
 from core.errors import LabError
+
+MAX_THREADS = 8  # these networks are too small to keep more busy
 
 
 def pick_device(wanted: str) -> torch.device:
@@ -54,6 +59,18 @@ def commit() -> str:
 def prepare() -> None:
     """Once per process, before any run is timed."""
     # The first optimiser would import this, which takes over a second.
-    import torch._dynamo  # noqa: F401
+    import torch._dynamo
 
     versions(), commit()
+    if "OMP_NUM_THREADS" not in os.environ:  # PyTorch counts the host's cores; joblib sees a container's limit
+        torch.set_num_threads(min(joblib.cpu_count(only_physical_cores=True), MAX_THREADS))
+    keep_freed_memory()
+
+
+def keep_freed_memory() -> None:
+    """glibc hands large freed blocks back to the system, so each step would pay for its pages again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
+        libc = ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 256 << 20)
+        libc.mallopt(mmap_threshold, 32 << 20)

@@ -27,11 +27,13 @@ class Meter:
         self._loss_sum = self._lr = 0.0
         self.seconds = 0.0  # of training alone
 
-    def start(self, steps: int, steps_per_epoch: int) -> None:
+    def start(self) -> None:
+        self._since = time.perf_counter()
+
+    def expect(self, steps: int, steps_per_epoch: int) -> None:
         self._steps_per_epoch = steps_per_epoch
         # At least a few rows an epoch, so that a long run moves on screen and a GPU's queue stays short.
         self._steps_per_row = max(2, min(steps // STEP_ROWS, steps_per_epoch // 2))
-        self._since = time.perf_counter()
 
     def step(self, loss: Tensor, outputs: Tensor, labels: Tensor, lr: float) -> None:
         self._pending.append((loss.detach(), outputs.detach(), labels))

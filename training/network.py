@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Callable
 
+import torch
 from torch import Tensor, nn
 
 from core import layers
@@ -31,6 +32,20 @@ class GlobalAvgPool(nn.Module):
         return maps.mean((2, 3))  # [N, C, H, W] -> [N, C]
 
 
+def edge_filters(size: int) -> Tensor:
+    """Derivatives of a Gaussian, which is roughly what a first conv learns anyway. [16, 1, size, size]"""
+    offsets = torch.arange(size) - (size - 1) / 2
+    y, x = torch.meshgrid(offsets, offsets, indexing="ij")
+    bell = torch.exp(-(x * x + y * y) / 2)
+    angles = torch.arange(8).view(8, 1, 1) * torch.pi / 4
+    across = x * angles.cos() + y * angles.sin()  # [8, size, size]
+    edges = across * bell  # dark to light, in eight directions
+    lines = (1 - across[:4] ** 2) * bell  # a light line, in four
+    lines -= bell * lines.sum((1, 2), keepdim=True) / bell.sum()  # so that an even area gives nothing
+    filters = torch.cat([edges, lines, -lines])
+    return (filters / filters.norm(dim=(1, 2), keepdim=True)).unsqueeze(1)
+
+
 def build_layer(stage: layers.Stage) -> nn.Module:
     inputs = stage.input_shape[0]  # channels, or features once flat
     match layer := stage.layer:
@@ -40,10 +55,15 @@ def build_layer(stage: layers.Stage) -> nn.Module:
             return nn.Conv2d(
                 inputs, layer.channels, layer.kernel, layer.stride, layer.padding, 1, layer.groups, layer.bias
             )
+        case layers.Edges():
+            edges = nn.Conv2d(1, layer.channels, layer.kernel, padding=layer.padding, bias=False)
+            edges.weight = nn.Parameter(edge_filters(layer.kernel), requires_grad=False)
+            return edges
         case layers.Linear():
             return nn.Linear(inputs, layer.features, layer.bias)
         case layers.BatchNorm():
-            return nn.BatchNorm2d(inputs) if len(stage.input_shape) == 3 else nn.BatchNorm1d(inputs)
+            norm = nn.BatchNorm2d if len(stage.input_shape) == 3 else nn.BatchNorm1d
+            return norm(inputs, momentum=layer.momentum)
         case layers.Pool():
             return nn.MaxPool2d(layer.kernel) if layer.type == "max_pool" else nn.AvgPool2d(layer.kernel)
         case layers.GlobalAvgPool():
@@ -62,7 +82,7 @@ def build_network(recipe: Recipe) -> nn.Sequential:
     network = nn.Sequential(OrderedDict((stage.name, build_layer(stage)) for stage in recipe.stages))
     if recipe.init == "he":
         for module in network:
-            if isinstance(module, nn.Conv2d | nn.Linear):
+            if isinstance(module, nn.Conv2d | nn.Linear) and module.weight.requires_grad:
                 nn.init.kaiming_normal_(module.weight, nonlinearity="relu")
                 if module.bias is not None:
                     nn.init.zeros_(module.bias)

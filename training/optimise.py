@@ -6,20 +6,25 @@ from torch import nn, optim
 from torch.optim.lr_scheduler import LambdaLR, LRScheduler, OneCycleLR
 
 from core.recipe import Recipe
+from training.muon import Muon
 
 
 def build_optimiser(network: nn.Module, recipe: Recipe) -> optim.Optimizer:
     settings = recipe.optimiser
-    decayed = [p for p in network.parameters() if settings.decay_biases or p.ndim > 1]
-    spared = [p for p in network.parameters() if not settings.decay_biases and p.ndim == 1]
+    parameters = [p for p in network.parameters() if p.requires_grad]
+    if settings.type == "muon":
+        return Muon(parameters, settings)
+    decayed = [p for p in parameters if settings.decay_biases or p.ndim > 1]
+    spared = [p for p in parameters if not settings.decay_biases and p.ndim == 1]
     groups = [
-        {"params": parameters, "weight_decay": decay}
-        for parameters, decay in ((decayed, settings.weight_decay), (spared, 0))
-        if parameters
+        {"params": members, "weight_decay": decay}
+        for members, decay in ((decayed, settings.weight_decay), (spared, 0))
+        if members
     ]
+    # fused: one pass over each tensor instead of one per arithmetic step.
     if settings.type == "adam":
-        return optim.Adam(groups, settings.lr, betas=(settings.momentum, 0.999))
-    return optim.SGD(groups, settings.lr, settings.momentum, nesterov=settings.nesterov)
+        return optim.Adam(groups, settings.lr, betas=(settings.momentum, 0.999), fused=True)
+    return optim.SGD(groups, settings.lr, settings.momentum, nesterov=settings.nesterov, fused=True)
 
 
 def build_schedule(optimiser: optim.Optimizer, recipe: Recipe, steps: int) -> LRScheduler:
@@ -29,5 +34,10 @@ def build_schedule(optimiser: optim.Optimizer, recipe: Recipe, steps: int) -> LR
             return LambdaLR(optimiser, lambda step: 1)
         case "cosine":
             return LambdaLR(optimiser, lambda step: (1 + math.cos(math.pi * step / steps)) / 2)
+        case "trapezoid":
+            rising = max(recipe.schedule.warm_until * steps, 1)
+            falling = (1 - recipe.schedule.hold_until) * steps
+            return LambdaLR(optimiser, lambda step: min((step + 1) / rising, 1, (steps - step) / falling))
         case "one_cycle":  # this also cycles the momentum between 0.95 and 0.85
-            return OneCycleLR(optimiser, [group["lr"] for group in optimiser.param_groups], total_steps=steps)
+            peaks = [group["lr"] for group in optimiser.param_groups]
+            return OneCycleLR(optimiser, peaks, total_steps=steps)

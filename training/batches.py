@@ -1,0 +1,66 @@
+"""Which images each step trains on."""
+
+import math
+from collections.abc import Iterator
+from itertools import islice
+
+import torch
+from torch import Tensor
+
+from core.recipe import Recipe
+from training.augment import augment
+from training.data import Examples
+
+
+def _split(indices: Tensor, batch_size: int) -> tuple[Tensor, ...]:
+    batches = indices.split(batch_size)
+    return batches[:-1] if len(batches[-1]) == 1 else batches  # batch norm cannot train on one image
+
+
+class Batches:
+    """A run's batches: every image once in a random order, again and again, augmented on the way.
+
+    After one epoch most digits are easy and teach nothing more. With focus, each later round is therefore
+    a sample in which the images that the network last got wrong come up most.
+    """
+
+    def __init__(self, examples: Examples, recipe: Recipe) -> None:
+        self._examples, self._recipe = examples, recipe
+        self._device = examples.labels.device
+        self.per_epoch = len(_split(examples.labels, recipe.batch_size))
+        self.total = math.ceil(recipe.epochs * self.per_epoch)  # the last epoch may be a part of one
+        self._error = torch.ones(len(examples.labels), device=self._device)  # 1 - p(true), when last seen
+        self._stream = self._batches()
+
+    def epoch(self) -> Iterator[tuple[Tensor, Tensor]]:
+        return islice(self._stream, self.per_epoch)
+
+    def note(self, outputs: Tensor, labels: Tensor) -> None:
+        """Tell it how the network did on the latest batch."""
+        if self._recipe.focus.share < 1:
+            self._error[self._latest] = 1 - outputs.detach().softmax(1).gather(1, labels[:, None])[:, 0]
+
+    def _batches(self) -> Iterator[tuple[Tensor, Tensor]]:
+        pixels, labels = self._examples
+        varied = round(self.total * self._recipe.plain_from)
+        rounds = (self._indices(self._recipe.focus.share < 1), self._indices(focused=False))
+        for step in range(self.total):
+            self._latest = next(rounds[step >= varied])
+            images = pixels.index_select(0, self._latest) / 255
+            yield (
+                augment(images, self._recipe.augment) if step < varied else images,
+                labels.index_select(0, self._latest),
+            )
+
+    def _indices(self, focused: bool) -> Iterator[Tensor]:
+        chosen = torch.arange(len(self._error), device=self._device)
+        while True:
+            yield from _split(chosen[torch.randperm(len(chosen), device=self._device)], self._recipe.batch_size)
+            if focused:
+                chosen = self._hard_images()
+
+    def _hard_images(self) -> Tensor:
+        focus = self._recipe.focus
+        whole_batches = max(round(focus.share * self.per_epoch), 1) * self._recipe.batch_size
+        chances = self._error.nan_to_num(1) ** focus.power + focus.floor + 1e-12
+        return torch.multinomial(chances, min(whole_batches, len(chances)))
