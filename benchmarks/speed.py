@@ -46,7 +46,8 @@ def main(
     device: Device = "cpu",
 ) -> None:
     chosen = {name: recipe.load(name).changed({"epochs": epochs} if epochs else {}) for name in presets or PEER_OF}
-    ours, theirs = defaultdict(list), defaultdict(list)
+    ours: dict[str, list[dict[str, float]]] = defaultdict(list)
+    theirs: dict[str, list[dict[str, float]]] = defaultdict(list)
     for seed in range(seeds):
         for name, preset in chosen.items():
             ours[name].append(in_fresh_process(on_test_set, preset.changed({"seed": seed}), device))

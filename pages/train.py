@@ -42,7 +42,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     pressed = st.button("Train", type="primary", icon=":material/play_arrow:")
     preset = recipe.presets()[name]
     st.markdown(
-        f"{preset.about} Its shipped run took {duration(shipped[name].record.train_seconds or 0)}.",
+        f"{preset.about} About {duration(shipped[name].record.train_seconds or 0)} on two cores.",
         width="stretch",
     )
 

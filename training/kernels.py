@@ -18,7 +18,7 @@ def _wide(maps: Tensor) -> Tensor:
 
 def _tiled(per_channel: Tensor, side: int) -> Tensor:
     """[C] -> [W * C], to go with a wide row."""
-    return per_channel.expand(side, -1).flatten()
+    return per_channel.expand(side, -1).contiguous().view(-1)
 
 
 def _scale_and_shift(maps: Tensor, scale: Tensor, shift: Tensor) -> Tensor:
@@ -130,7 +130,8 @@ class ForwardMaxPool2d(nn.MaxPool2d):
     def forward(self, maps: Tensor) -> Tensor:
         if maps.requires_grad:
             return super().forward(maps)
-        assert isinstance(step := self.kernel_size, int)
+        step = self.kernel_size
+        assert isinstance(step, int)
         end = maps.shape[2] // step * step
         rows = reduce(torch.maximum, (maps[:, :, start:end:step] for start in range(step)))
         return reduce(torch.maximum, (rows[:, :, :, start:end:step] for start in range(step)))

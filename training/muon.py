@@ -45,7 +45,7 @@ class Muon(optim.Adam):
         self._velocities = {weight: torch.zeros_like(_as_matrix(weight)) for weight in hidden}
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> None:
+    def step(self, closure: Any = None) -> Any:
         super().step()
         momentum = self._settings.momentum
         for weight, velocity in self._velocities.items():

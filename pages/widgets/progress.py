@@ -18,7 +18,7 @@ def _state(run: Run) -> tuple[float, str]:
         return 0, "waiting its turn" if trainer.ready else "starting PyTorch"
     steps = run.rows(STEPS)
     done = min(steps[-1]["epoch"] if steps else 0, run.recipe.epochs)
-    text = f"epoch {done:.1f} of {run.recipe.epochs:g}"
+    text = f"epoch {done:.{1 if run.recipe.epochs >= 2 else 2}f} of {run.recipe.epochs:g}"
     if done == run.recipe.epochs:
         text += " · scoring and exporting"
     elif (left := run.seconds_left(done)) is not None:

@@ -64,3 +64,14 @@ def test_a_nan_loss_is_shown(visit, server):
     fill(page, "Learning rate", 1e9)
     button(page, "Train").click()
     expect(page.get_by_text("The loss became NaN")).to_be_visible()
+
+
+def test_a_run_shorter_than_an_epoch_is_drawn(visit, server):
+    page = visit(server.url + "/train")
+    choose(page, "Preset", "sprint")
+    button(page, "Train").click()
+    expect(page.get_by_text("finished. It scores 99.")).to_be_visible(timeout=90_000)
+    settle(page)
+    steps, _, accuracy = page.get_by_test_id("stVegaLiteChart").all()
+    assert steps.locator(".mark-line path").bounding_box()["width"] > 0.7 * steps.bounding_box()["width"]
+    expect(accuracy.locator(".role-mark.mark-symbol path")).to_have_count(2)  # train and test
