@@ -37,7 +37,6 @@ def on_test_set(recipe: Recipe, device: Device) -> dict[str, float]:
     from training.execute import execute
 
     machine.prepare()
-    mnist.load("train"), mnist.load("test")
     with tempfile.TemporaryDirectory() as folder:
         run = Run.create(Path(folder), recipe, device)
         start = time.perf_counter()

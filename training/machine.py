@@ -1,16 +1,18 @@
 """Choose the device, and describe the machine so that a run can be reproduced."""
 
 import ctypes
+import importlib
 import os
 import platform
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from importlib.metadata import version
 
 import joblib
 import torch
 
-from core import paths
+from core import mnist, paths
 from core.errors import LabError
 
 MAX_THREADS = 8  # these networks are too small to keep more busy
@@ -58,10 +60,9 @@ def commit() -> str:
 
 def prepare() -> None:
     """Once per process, before any run is timed."""
-    # The first optimiser would import this, which takes over a second.
-    import torch._dynamo
-
-    versions(), commit()
+    with ThreadPoolExecutor(1) as meanwhile:  # a damaged file is left for the run to repair
+        meanwhile.submit(lambda: (mnist.load("train"), mnist.load("test"), versions(), commit()))
+        importlib.import_module("torch._dynamo")  # the first optimiser would, taking over a second
     if "OMP_NUM_THREADS" not in os.environ:  # PyTorch counts the host's cores; joblib sees a container's limit
         torch.set_num_threads(min(joblib.cpu_count(only_physical_cores=True), MAX_THREADS))
     keep_freed_memory()

@@ -5,12 +5,10 @@ import queue
 import signal
 import sys
 import threading
-from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
-from core.errors import LabError
 from core.runs import Run
 
 
@@ -28,13 +26,10 @@ def main() -> None:
     folders: queue.SimpleQueue[Path] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(folders,), daemon=True).start()
 
-    from core import mnist
     from training import machine
     from training.execute import execute
 
     machine.prepare()
-    with suppress(LabError):  # a run will try to repair it, and report
-        mnist.load("train"), mnist.load("test")
     print(file=replies, flush=True)
     while True:
         execute(Run.open(folders.get()))
