@@ -17,7 +17,7 @@ lint: .venv/requirements-dev.installed
 	$(BIN)/lint-imports
 
 models: .venv/requirements-dev.installed
-	$(BIN)/python -m training.ship
+	$(BIN)/python -m training.ship $(addprefix --extra-data ,$(EXTRA_DATA))
 
 .venv/%.installed: %.txt requirements.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

@@ -8,6 +8,7 @@ from starlette.middleware import Middleware
 
 from core import paths
 from core.errors import LabError
+from core.routes import routes
 from core.trainer import trainer
 from core.visitors import VisitorCookie
 from pages.widgets import frontend
@@ -48,4 +49,4 @@ async def lifespan(_: st.App) -> AsyncIterator[None]:
     trainer.close()
 
 
-app = st.App(main, lifespan=lifespan, middleware=[Middleware(VisitorCookie)], on_script_error=explain)
+app = st.App(main, routes=routes(), lifespan=lifespan, middleware=[Middleware(VisitorCookie)], on_script_error=explain)

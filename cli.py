@@ -45,6 +45,9 @@ def train(
     device: Annotated[Literal["auto", "cpu", "cuda", "mps"], Option(help="auto takes the best at hand.")] = "auto",
     out: Annotated[Path | None, Option(help="The run folder. By default, a new one in your data folder.")] = None,
     settings: Annotated[list[str] | None, Option("--set", help="Change any key: --set optimiser.lr=0.01")] = None,
+    extra_data: Annotated[
+        list[Path] | None, Option(help="Labelled strokes (.jsonl), or a folder or zip of pictures by digit.")
+    ] = None,
 ) -> None:
     """Train a network on MNIST and export it to ONNX."""
     from core import runs
@@ -55,7 +58,7 @@ def train(
 
     from training.terminal import train_in_terminal
 
-    run = train_in_terminal(chosen, device, out or runs.new_folder(runs.COMMAND_LINE))
+    run = train_in_terminal(chosen, device, out or runs.new_folder(runs.COMMAND_LINE), extra_data or [])
     if not run.finished:
         print(f"The run is marked {run.record.status}. {run.record.message}", file=sys.stderr)
         raise typer.Exit(130 if run.record.status == "stopped" else 1)
@@ -64,16 +67,16 @@ def train(
 @cli.command()
 def read(
     files: Annotated[list[Path], Argument(help="Pictures, or .jsonl files of strokes.", readable=False)],
-    model: Annotated[str, Option(help="A shipped model's name, a run folder or an ONNX file.")] = "small",
+    model: Annotated[str, Option(help="A shipped model's name, a run folder or an ONNX file.")] = "reader",
     as_json: AsJson = False,
 ) -> None:
     """Read the handwritten digits in pictures and drawings."""
     from core.model import load, locate
-    from core.reading import read_file
+    from core.reading import read_files
 
     network = load(locate(model))
     failed = False
-    for result in (result for path in files for result in read_file(path, network)):
+    for result in read_files(files, network):
         failed |= result["status"] == "error"
         if as_json:
             print(json.dumps(result))
@@ -82,7 +85,8 @@ def read(
         elif result["status"] == "blank":
             print(f"{result['source']}: blank")
         else:
-            print(f"{result['source']}: {result['text']} ({result['confidence']:.1%})")
+            text, doubt = result["text"].replace("\n", " / "), "not sure, " * (result["status"] == "unsure")
+            print(f"{result['source']}: {text} ({doubt}{result['confidence']:.1%})")
     raise typer.Exit(int(failed))
 
 

@@ -1,12 +1,16 @@
-"""The app as a visitor meets it: start-up, memory, and the waits on the Train page."""
+"""The app as a visitor meets it: start-up, memory, live reading, and the waits on the Train page."""
 
+import json
 import statistics
 import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from http.client import HTTPConnection
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from playwright.sync_api import Browser, Page
 
 from benchmarks.browser import SEVEN, Server, chromium, draw
@@ -24,6 +28,37 @@ def shows(page: Page, text: str) -> None:
     wait_until(page, f"document.body.textContent.includes({text!r})")
 
 
+def pen_up_to_reading(page: Page) -> float:
+    """By the browser's clock, until the answer to the request that lifting the pen sends has been shown."""
+    page.locator('[data-reading=""]').wait_for(state="attached")
+    draw(page, SEVEN, lift=False)
+    page.wait_for_timeout(300)
+    page.evaluate(
+        """() => { window.lag = new Promise((done) => addEventListener("pointerup", (lift) =>
+            new MutationObserver(() => done(performance.now() - lift.timeStamp))
+                .observe(document.querySelector(".dl-note"), { childList: true }), true)); }"""
+    )
+    page.mouse.up()
+    return page.evaluate("window.lag")
+
+
+def twelve_long_digits() -> list[Any]:
+    corners = np.array(SEVEN[0])
+    stroke = np.stack([np.interp(np.linspace(0, 4, 200), range(5), axis) for axis in corners.T], axis=1).round(1)
+    return [(stroke + np.array([300 * (n % 4), 350 * (n // 4)])).tolist() for n in range(12)]
+
+
+def route_time(server: Server, strokes: list[Any]) -> float:
+    """The median of 40, with the detail that the page asks for."""
+    connection, times = HTTPConnection("127.0.0.1", server.port), []
+    for _ in range(40):
+        start = time.perf_counter()
+        connection.request("POST", "/api/read", json.dumps({"strokes": strokes, "detail": True}).encode())
+        assert json.load(connection.getresponse())["status"] == "ok"
+        times.append(time.perf_counter() - start)
+    return statistics.median(times) * 1000
+
+
 def one_visit(browser: Browser, home: Path) -> Iterator[Measure]:
     page = browser.new_page(viewport={"width": 1366, "height": 768})
     start = time.perf_counter()
@@ -31,8 +66,9 @@ def one_visit(browser: Browser, home: Path) -> Iterator[Measure]:
         page.goto(server.url)
         page.locator("canvas.upper-canvas").wait_for(state="attached")
         yield "start to a usable canvas (s)", time.perf_counter() - start
-        draw(page, SEVEN)
-        page.locator('[data-reading="7"]').wait_for()
+        yield "pen-up to the final reading (ms)", pen_up_to_reading(page)
+        yield "POST /api/read, one digit (ms)", route_time(server, SEVEN)
+        yield "POST /api/read, 12 digits of 200 points (ms)", route_time(server, twelve_long_digits())
 
         page.goto(server.url + "/train")
         server.wait_for_warm_worker()
@@ -45,6 +81,10 @@ def one_visit(browser: Browser, home: Path) -> Iterator[Measure]:
         yield "Train to the first point (s)", time.perf_counter() - start
 
         shows(page, "left")
+        drawer = browser.new_page()
+        drawer.goto(server.url)
+        yield "pen-up to the final reading, in a run (ms)", pen_up_to_reading(drawer)
+        drawer.close()
         page.get_by_role("button", name="Stop").click()
         start = time.perf_counter()
         shows(page, "Stopped before")

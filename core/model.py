@@ -11,6 +11,8 @@ from core import paths
 from core.errors import LabError
 from core.mnist import Digits, Images
 
+UNSURE_KEY = "unsure_below"  # in the file's metadata, where a run has calibrated it
+UNCALIBRATED = 0.5  # otherwise: unsure unless the best digit is likelier than all the others together
 BATCH = 64  # keeps the activations in the CPU's cache
 
 
@@ -25,6 +27,8 @@ def open_session(graph: bytes, threads: int = 1) -> onnxruntime.InferenceSession
 class Model:
     def __init__(self, graph: bytes, threads: int = 1) -> None:
         self._session = open_session(graph, threads)
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        self.unsure_below = float(metadata.get(UNSURE_KEY, UNCALIBRATED))
         self.map_names: list[str] = [output.name for output in self._session.get_outputs()[1:]]
 
     def probs(self, images: Images) -> NDArray[np.float32]:

@@ -1,44 +1,95 @@
-"""Read files of pictures and strokes with a model."""
+"""Read ink with a model: one drawing or picture, or files of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from core import strokes
 from core.errors import LabError
-from core.mnist import Images
+from core.ink import strokes
+from core.ink.layout import Digit, Layout
+from core.ink.pieces import Ink, Steps, union
 from core.model import Model
 
+DEFAULT_MODEL = "reader"
+STROKE_SUFFIXES = (".jsonl", ".ndjson", ".json")
+THREADS, TASK, TASKS_AHEAD = 2, 16, 8  # onnxruntime and OpenCV run outside the interpreter's lock
 Result = dict[str, Any]
 
 
-def _read(source: str, image: Images | None, model: Model) -> Result:
-    if image is None:
-        return {"source": source, "status": "blank", "text": "", "confidence": 0.0}
-    probs = model.probs(image)[0]
-    return {"source": source, "status": "ok", "text": str(probs.argmax()), "confidence": float(probs.max())}
+@dataclass(frozen=True)
+class Reading:
+    lines: list[list[Digit]]
+    unsure_below: float
+
+    @property
+    def digits(self) -> list[Digit]:
+        return [digit for line in self.lines for digit in line]
+
+    def summary(self) -> Result:
+        """A number is only as certain as its least certain digit."""
+        confidence = min((digit.confidence for digit in self.digits), default=0.0)
+        return {
+            "status": "blank" if not self.lines else "unsure" if confidence < self.unsure_below else "ok",
+            "text": "\n".join("".join(str(digit.probs.argmax()) for digit in line) for line in self.lines),
+            "confidence": confidence,
+        }
 
 
-def _error(source: str, message: object) -> Result:
-    return {"source": source, "status": "error", "text": "", "confidence": 0.0, "message": str(message)}
+def read(ink: Ink, model: Model, centre: bool = True) -> Reading:
+    if centre or not len(ink.boxes):
+        return Reading(Layout(ink, model.probs).lines(), model.unsure_below)
+    pieces, image = tuple(range(len(ink.boxes))), ink.plain()
+    digit = Digit(pieces, union(ink.boxes, pieces), Steps(image, image), model.probs(image)[0])
+    return Reading([[digit]], model.unsure_below)
 
 
-def read_file(path: Path, model: Model) -> Iterator[Result]:
-    try:
-        with path.open("rb") as file:
-            if path.suffix.lower() != ".jsonl":
-                from core import pictures  # OpenCV is slow to import
+def failure(message: object) -> Result:
+    return {"status": "error", "text": "", "confidence": 0.0, "message": str(message)}
 
-                yield _read(str(path), pictures.digit_in(file), model)
-                return
-            for number, line in enumerate(file, 1):
-                try:
-                    if line.strip():
-                        drawing = strokes.checked(strokes.parse_json(line)["strokes"])
-                        yield _read(f"{path}:{number}", strokes.draw(drawing) if drawing else None, model)
-                except LabError as error:
-                    yield _error(f"{path}:{number}", f"Line {number}: {error}")
-    except OSError as error:
-        yield _error(str(path), f"The file cannot be opened: {error.strerror}.")
-    except LabError as error:
-        yield _error(str(path), error)
+
+Job = tuple[Path, int, str | OSError]  # a file, a line's number (0 for the whole file), and that line
+
+
+def _jobs(files: Iterable[Path]) -> Iterator[Job]:
+    for path in files:
+        if path.suffix.lower() not in STROKE_SUFFIXES:
+            yield path, 0, ""
+            continue
+        try:
+            yield from ((path, number, line) for number, line in strokes.numbered_lines(path))
+        except OSError as error:
+            yield path, 0, error
+
+
+def _ink_of(path: Path, number: int, line: str | OSError) -> Ink:
+    if isinstance(line, OSError):
+        raise line
+    if number:
+        return strokes.Drawing(strokes.parse_json(line).get("strokes"))
+    from core.ink.pictures import Picture  # OpenCV is slow to import, and strokes do without it
+
+    with path.open("rb") as file:
+        return Picture(file)
+
+
+def read_files(files: Iterable[Path], model: Model) -> Iterator[Result]:
+    """A result for each picture and each drawing, in order. Memory does not grow with their number."""
+
+    def result(path: Path, number: int, line: str | OSError) -> Result:
+        try:
+            outcome = read(_ink_of(path, number, line), model).summary()
+        except OSError as error:
+            outcome = failure(f"The file cannot be read: {error.strerror}.")
+        except LabError as error:
+            outcome = failure(f"Line {number}: {error}" if number else error)
+        return {"source": f"{path}:{number}" if number else str(path)} | outcome
+
+    jobs = _jobs(files)
+    tasks = iter(lambda: list(islice(jobs, TASK)), [])
+    with ThreadPoolExecutor(THREADS) as pool:
+        while window := list(islice(tasks, TASKS_AHEAD)):
+            for results in pool.map(lambda task: [result(*job) for job in task], window):
+                yield from results

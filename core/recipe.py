@@ -70,6 +70,15 @@ class Augment(Frozen):
     slant: float = Field(0, ge=0, le=60)  # degrees
 
 
+class Handwriting(Frozen):
+    """What is trained on beside MNIST."""
+
+    digits: int = Field(0, ge=0, le=100_000)  # made up, in the styles that MNIST lacks
+    scribbles: int = Field(0, ge=0, le=100_000)  # made up, and to be given no digit
+    copies: int = Field(1, ge=1, le=20)  # of each sample of the extra data
+    validation: float = Field(0, ge=0, le=0.5)  # the share of writers held out, to calibrate "unsure"
+
+
 class Recipe(Frozen):
     name: str = Field("custom", min_length=1, max_length=60)
     about: str = Field("", max_length=300)
@@ -83,6 +92,7 @@ class Recipe(Frozen):
     schedule: Schedule = Schedule()
     augment: Augment = Augment()
     focus: Focus = Focus()
+    handwriting: Handwriting = Handwriting()
     # Augmentation and focus stop at this share of the run, so that the network ends on images as they really come.
     plain_from: float = Field(1, gt=0, le=1)
 

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections.abc import Sequence
 
 from core.recipe import Recipe, presets
 
@@ -9,7 +10,7 @@ RECIPE_FILE = "recipe.toml"
 OWN_OPTION = {"seed", "epochs"}
 
 
-def command(recipe: Recipe, device: str) -> str:
+def command(recipe: Recipe, device: str, extra_data: Sequence[str] = ()) -> str:
     preset = presets().get(recipe.name)
     words = ["python", "cli.py", "train"]
     if preset and preset.layers == recipe.layers:
@@ -19,4 +20,5 @@ def command(recipe: Recipe, device: str) -> str:
                 words += ["--set", f"{key}={value if isinstance(value, str) else json.dumps(value)}"]
     else:
         words.append(RECIPE_FILE)
+    words += [word for name in extra_data for word in ("--extra-data", name)]
     return shlex.join([*words, "--device", device])

@@ -25,6 +25,25 @@ KILLED = "The training process was killed before the run ended."
 STOPPED = "Stopped before the end, so there is no model. The curves so far are kept."
 
 
+class DataUsed(BaseModel):
+    name: str
+    digits: int
+    not_digits: int = 0
+    blank: int = 0  # left out for having no ink
+    held_out: list[str] = []  # writers kept for validation
+
+
+class Calibration(BaseModel):
+    """The threshold of "unsure", and the counts of validation images behind it."""
+
+    unsure_below: float
+    digits: int
+    digits_right: int
+    digits_unsure: int
+    not_digits: int
+    not_digits_unsure: int
+
+
 class Record(BaseModel):
     """What run.json holds."""
 
@@ -36,6 +55,8 @@ class Record(BaseModel):
     parameters: int
     test_accuracy: float | None = None
     train_seconds: float | None = None
+    data: list[DataUsed] = []
+    calibration: Calibration | None = None
     device: str
     hardware: str = ""
     threads: int | None = None
@@ -139,6 +160,13 @@ class Run:
     @property
     def model_path(self) -> Path:
         return self.folder / paths.MODEL_FILE
+
+    @property
+    def trained_on(self) -> str:
+        sources = self.record.data
+        parts = [f"{one.name} ({one.digits + one.not_digits:,})" for one in sources] or ["MNIST"]
+        no_extra = [one.name for one in sources] == ["MNIST", "synthesised"]
+        return ", ".join(parts) + "; no extra data, so no real pen strokes or scans" * no_extra
 
     def belongs_to(self, visitor: str) -> bool:
         return self.folder.parent == paths.runs_folder() / visitor

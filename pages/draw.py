@@ -1,54 +1,92 @@
-"""Draw a digit, or step through the test images, and see what the model makes of it."""
+"""Draw digits, photograph them or step through the test images, and see what the model makes of them."""
 
-import numpy as np
+from typing import Any
+
 import streamlit as st
 
-from core import mnist, model, strokes, view
+from core import mnist, model, reading, view
+from core.errors import LabError
+from core.ink.pieces import Ink
+from core.ink.strokes import CANVAS, Drawing
 from pages.widgets import canvas, frontend
 from pages.widgets.visitor import pick_model
 
-panel = frontend.component("reading")
+component = frontend.component("reading")
+
+
+def panel(part: str, **data: Any) -> None:
+    component(data={"part": part, **data}, key=f"{part}_panel")
+
+
+def describe(ink: Ink, hint: str) -> dict[str, Any]:
+    return view.describe(reading.read(ink, network, centre), network, ink) | {"hint": hint, "centre": centre}
+
+
+def from_canvas() -> dict[str, Any]:
+    strokes = canvas.canvas()
+    shown = describe(Drawing(strokes), "Draw a digit, or several, any size, anywhere.")
+    return {"view": shown, "strokes": strokes, "version": canvas.version(), "model": run.id}
+
+
+def from_photo() -> dict[str, Any]:
+    from pages.widgets.photo import photo  # OpenCV would slow the first view down
+
+    panel("photo")
+    if chosen := photo():
+        picture, preview = chosen
+        return {"view": describe(picture, "No ink was found in this picture.") | {"photo": preview}}
+    return {"view": describe(Drawing([]), "Choose a picture of one digit or of several lines.")}
+
+
+def from_test_set() -> dict[str, Any]:
+    test, picture = mnist.load("test"), st.empty()
+    index = st.number_input("Test image", 0, len(test.labels) - 1, key="image", persist_state="session")
+    enlarged = test.pixels[index, 0].repeat(12, 0).repeat(12, 1)
+    picture.image(enlarged, f"Labelled {test.labels[index]}", "stretch", output_format="PNG", alt="The test image")
+    return {"view": view.describe_image(test.images([index]), network)}
+
+
+SOURCES = {"Canvas": from_canvas, "Photo": from_photo, "Test images": from_test_set}
 
 st.title("Draw a digit", anchor=False)
 with st.container(horizontal=True, gap="medium", key="cards"):
-    ink_card = st.container(width=canvas.SIDE)
+    ink_card = st.container(width=CANVAS)
     reading_card = st.container(key="reading_card")
     model_card = st.container(key="model_card")
 
 with model_card:
-    network = model.load(pick_model("small").model_path)
-
-with ink_card:
-    source = st.segmented_control(
-        "Read from",
-        ["Canvas", "Test images"],
-        default="Canvas",
-        required=True,
-        label_visibility="collapsed",
-        width="stretch",
-    )
-    if source == "Canvas":
-        drawing = strokes.checked(canvas.canvas())
-        image = strokes.draw(drawing) if drawing else None
-    else:
-        test = mnist.load("test")
-        picture = st.empty()
-        index = st.number_input("Test image", 0, len(test.labels) - 1, key="image", persist_state="session")
-        image = test.images([index])
-        enlarged = test.pixels[index, 0].repeat(12, 0).repeat(12, 1)
-        picture.image(enlarged, f"Labelled {test.labels[index]}", "stretch", output_format="PNG", alt="The test image")
-
-if image is None:  # no reading, but the maps of an empty image show what is to come
-    shown = {"maps": view.describe(network, np.zeros((1, 1, 28, 28), np.float32))["maps"]}
-else:
-    shown = view.describe(network, image)
-
-with reading_card:
-    panel(data={"part": "reading", "view": shown | {"maps": []}}, key="reading")
-with model_card:
-    panel(data={"part": "maps", "view": {"maps": shown["maps"]}}, key="maps")
+    run = pick_model(reading.DEFAULT_MODEL)
+    network = model.load(run.model_path)
+    panel("maps")
     st.caption(
         "Each tile is one filter's response across the image: orange is positive, blue negative."
         if network.map_names
         else "This network has no feature maps to show."
     )
+
+with ink_card:
+    source = st.segmented_control(
+        "Read from", SOURCES, default="Canvas", required=True, label_visibility="collapsed", width="stretch"
+    )
+
+centre = True
+if source != "Test images":
+    st.header("From ink to 28 × 28", anchor=False)
+    with st.container(horizontal=True, gap="medium"):
+        with st.container(width=CANVAS):
+            panel("steps")
+        with st.container(key="prose_steps"):
+            centre = st.toggle("Scale and centre", True, key="centre", persist_state="session")
+            st.markdown(
+                "Every MNIST digit is 20 pixels across and centred by its mass, so a model has seen nothing else. "
+                "Turn this off and draw small, in a corner: the model then gets the first picture, as in most demos."
+            )
+
+with ink_card:
+    try:
+        data = SOURCES[source]()
+    except LabError as error:
+        data = {"view": reading.failure(error) | {"digits": []}}
+with reading_card:
+    panel("reading", **data)
+    panel("corrections")

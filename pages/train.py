@@ -46,6 +46,9 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         width="stretch",
     )
 
+if len(shipped[name].record.data) > 2:
+    st.caption("The shipped run also learned from real pen strokes and scans. A run made here has no such extra data.")
+
 with st.expander("Settings"), st.container(horizontal=True):
     settings = {
         "epochs": st.number_input(

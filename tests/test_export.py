@@ -78,7 +78,7 @@ def test_feature_maps_are_the_layers_outputs(name, shapes):
 
 
 AT_LEAST = {"classic": 0.971, "classic-fixed": 0.987, "small": 0.993, "mlp": 0.985}
-AT_LEAST |= {"sprint": 0.99, "quick": 0.9935, "tiny": 0.9935}
+AT_LEAST |= {"sprint": 0.99, "quick": 0.9941, "tiny": 0.9941, "reader": 0.996}
 
 
 @pytest.mark.parametrize("name", recipe.presets())

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
 from benchmarks.browser import SEVEN
-from core import mnist, paths, strokes
+from core import mnist, paths
 from core.errors import LabError
+from core.ink import strokes
 from training.ink import Ink
 
 drawings = st.lists(
@@ -24,11 +25,11 @@ def centre_of_mass(images):
 def test_size_and_place_make_no_difference(drawing, scale, offset):
     arrays = strokes.checked(drawing)
     moved = [(stroke + offset) * scale for stroke in arrays]
-    np.testing.assert_allclose(strokes.draw(moved), strokes.draw(arrays), atol=0.01)
+    np.testing.assert_allclose(strokes.draw(moved).centred, strokes.draw(arrays).centred, atol=0.01)
 
 
 def test_a_digit_is_scaled_and_centred_as_mnists_are():
-    image = strokes.draw(strokes.checked([[*SEVEN[0], (250, 270)]]))
+    image = strokes.draw(strokes.checked([[*SEVEN[0], (250, 270)]])).centred
     assert centre_of_mass(image) == pytest.approx(centre_of_mass(mnist.load("test").images()), abs=0.15)
     assert np.ptp(np.flatnonzero(image[0, 0].max(1) > 0.5)) + 1 == pytest.approx(20, abs=1)
 
@@ -54,7 +55,7 @@ def test_the_graph_draws_what_pillow_draws():
 @pytest.mark.parametrize(
     ("drawing", "message"),
     [
-        ("7", "must be a list"),
+        ("7", 'needs "strokes": a list'),
         ([[1, 2]], "Stroke 1 is not a list of"),
         ([[[0, 0]], [[1, 2], [3]]], "Stroke 2 is not a list of"),
         ([[["a", "b"]]], "Stroke 1 is not a list of"),

@@ -7,6 +7,7 @@ from itertools import islice
 import torch
 from torch import Tensor
 
+from core.mnist import NOT_A_DIGIT
 from core.recipe import Recipe
 from training.augment import augment
 from training.data import Examples
@@ -38,7 +39,9 @@ class Batches:
     def note(self, outputs: Tensor, labels: Tensor) -> None:
         """Tell it how the network did on the latest batch."""
         if self._recipe.focus.share < 1:
-            self._error[self._latest] = 1 - outputs.detach().softmax(1).gather(1, labels[:, None])[:, 0]
+            probs = outputs.detach().softmax(1)
+            on_digits = 1 - probs.gather(1, labels.clamp(max=9)[:, None])[:, 0]
+            self._error[self._latest] = torch.where(labels == NOT_A_DIGIT, probs.amax(1) - 0.1, on_digits).clamp(min=0)
 
     def _batches(self) -> Iterator[tuple[Tensor, Tensor]]:
         pixels, labels = self._examples

@@ -1,12 +1,13 @@
 """Take a waiting run to its end: train, export, score the export, and record how it went."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 
 from core import reproduce
 from core.errors import LabError
+from core.extra_data import Source
 from core.model import Model
 from core.runs import STOP, STOPPED, Row, Run, training_lock, write_atomically
 from training import machine
@@ -14,6 +15,7 @@ from training.data import Examples, load_or_repair
 from training.export import export
 from training.loop import train
 from training.meter import Diverged, Meter
+from training.mix import assemble, calibrate
 
 Watcher = Callable[[str, Row], None]
 
@@ -22,7 +24,7 @@ class Stopped(Exception):
     """Someone pressed Stop."""
 
 
-def execute(run: Run, watch: Watcher = lambda table, row: None) -> None:
+def execute(run: Run, watch: Watcher = lambda table, row: None, extra: Sequence[Source] = ()) -> None:
     """However it ends, run.json says so. `watch` sees each row of log.csv and steps.csv as it is written."""
     with training_lock(run.folder):
         run.record = Run.open(run.folder).record
@@ -30,7 +32,7 @@ def execute(run: Run, watch: Watcher = lambda table, row: None) -> None:
             return
         try:
             run.update(status="running", started=time.time())
-            _train_and_export(run, watch)
+            _train_and_export(run, watch, extra)
         except (Stopped, KeyboardInterrupt):
             run.end("stopped", STOPPED)
         except Diverged as error:
@@ -41,17 +43,22 @@ def execute(run: Run, watch: Watcher = lambda table, row: None) -> None:
             run.end("failed", str(error).partition("\n")[0] or "The machine ran out of memory.")
 
 
-def _train_and_export(run: Run, watch: Watcher) -> None:
+def _train_and_export(run: Run, watch: Watcher, extra: Sequence[Source]) -> None:
     device = machine.pick_device(run.record.device)
     test = load_or_repair("test")
-    examples = Examples.on(device, load_or_repair("train"))
+    mnist = load_or_repair("train")
+    start = time.perf_counter()
+    mix = assemble(mnist, run.recipe, extra)
+    synthesis_seconds = time.perf_counter() - start  # augmentation of a kind, so it is on the clock
+    examples = Examples.on(device, mix.training)
     run.update(
+        data=mix.used,
         device=device.type,
         hardware=machine.hardware(device),
         threads=torch.get_num_threads(),
         versions=machine.versions(),
         commit=machine.commit(),
-        command=reproduce.command(run.recipe, device.type),
+        command=reproduce.command(run.recipe, device.type, [source.name for source in extra]),
         started=time.time(),
     )
     stop_file = run.folder / STOP
@@ -65,8 +72,13 @@ def _train_and_export(run: Run, watch: Watcher) -> None:
         watch(table, row)
 
     meter = Meter(report, check_stop)
+    meter.seconds = synthesis_seconds
     network = train(run.recipe, examples, Examples.on(device, test), meter)
     graph = export(network, run.recipe)
+    if len(mix.validation.labels):
+        calibration = calibrate(Model(graph), mix.validation)
+        graph = export(network, run.recipe, calibration.unsure_below)
+        run.update(calibration=calibration)
     accuracy = Model(graph, torch.get_num_threads()).accuracy(test)
     write_atomically(run.model_path, graph)
     run.end("finished", test_accuracy=accuracy, train_seconds=meter.seconds)

@@ -13,6 +13,7 @@ from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval, fuse_linear_bn_eval
 
 from core import layers
+from core.model import UNSURE_KEY
 from core.recipe import Recipe
 
 OPSET, IR_VERSION = 20, 9
@@ -82,7 +83,7 @@ def _described(name: str, shape: layers.Shape) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["N", *shape])
 
 
-def export(network: nn.Sequential, recipe: Recipe) -> bytes:
+def export(network: nn.Sequential, recipe: Recipe, unsure_below: float | None = None) -> bytes:
     modules = dict(network.cpu().eval().named_children())
     graph, maps, source = Graph(), [], "image"
     for stage, norm in layers.fold(recipe.stages):
@@ -100,4 +101,6 @@ def export(network: nn.Sequential, recipe: Recipe) -> bytes:
         ir_version=IR_VERSION,
         producer_name="digitlab",
     )
+    if unsure_below is not None:
+        helper.set_model_props(model, {UNSURE_KEY: str(unsure_below)})
     return model.SerializeToString()

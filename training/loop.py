@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
+from core.mnist import NOT_A_DIGIT
 from core.recipe import Recipe
 from training.batches import Batches
 from training.data import Examples
@@ -22,7 +23,7 @@ def train(recipe: Recipe, examples: Examples, test: Examples, meter: Meter) -> n
     batches = Batches(examples, recipe)
     network = build_network(recipe)
     network = speed_up(network) if device.type == "cpu" else network.to(device)
-    criterion = build_loss(recipe)
+    criterion = build_loss(recipe, scribbles=bool((examples.labels == NOT_A_DIGIT).any()))
     optimiser = build_optimiser(network, recipe)
     schedule = build_schedule(optimiser, recipe, batches.total)
     meter.expect(batches.total, batches.per_epoch)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor
 
+from core.mnist import NOT_A_DIGIT
 from core.runs import LOG, STEPS, Row
 
 STEP_ROWS = 400
@@ -23,7 +24,7 @@ class Meter:
     def __init__(self, report: Callable[[str, Row], None], check_stop: Callable[[], None] = lambda: None) -> None:
         self._report, self._check_stop = report, check_stop
         self._pending: list[tuple[Tensor, Tensor, Tensor]] = []
-        self._steps_done = self._images = self._right = 0
+        self._steps_done = self._images = self._digits = self._right = 0
         self._loss_sum = self._lr = 0.0
         self.seconds = 0.0  # of training alone
 
@@ -50,9 +51,9 @@ class Meter:
         self._since = time.perf_counter()
 
     def epoch(self, scores: Row) -> None:
-        training = {"train_loss": self._loss_sum / self._images, "train_accuracy": self._right / self._images}
+        training = {"train_loss": self._loss_sum / self._images, "train_accuracy": self._right / max(self._digits, 1)}
         self._emit(LOG, {"epoch": self._epochs, **training, **scores, "lr": self._lr, "seconds": self.seconds})
-        self._loss_sum, self._images, self._right = 0.0, 0, 0
+        self._loss_sum, self._images, self._digits, self._right = 0.0, 0, 0, 0
 
     @property
     def _epochs(self) -> float:
@@ -66,6 +67,7 @@ class Meter:
         sizes = [len(batch) for batch in labels]
         loss_sum = sum(loss * size for loss, size in zip(torch.stack(losses).tolist(), sizes, strict=True))
         self._right += int((torch.cat(outputs).argmax(1) == torch.cat(labels)).sum())
+        self._digits += int((torch.cat(labels) != NOT_A_DIGIT).sum())
         self._loss_sum += loss_sum
         self._images += sum(sizes)
         now = time.perf_counter()  # fetching those numbers waited for the device

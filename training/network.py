@@ -4,9 +4,11 @@ from collections import OrderedDict
 from collections.abc import Callable
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from core import layers
+from core.mnist import NOT_A_DIGIT
 from core.recipe import Recipe
 
 ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
@@ -89,8 +91,17 @@ def build_network(recipe: Recipe) -> nn.Sequential:
     return network
 
 
-def build_loss(recipe: Recipe) -> nn.Module:
-    if recipe.loss.type == "nll":
-        return nn.NLLLoss()
-    # This applies a softmax of its own, so a network that ends in one gets two: see the Loss floor page.
-    return nn.CrossEntropyLoss(label_smoothing=recipe.loss.label_smoothing)
+def build_loss(recipe: Recipe, scribbles: bool = False) -> Callable[[Tensor, Tensor], Tensor]:
+    smoothing = recipe.loss.label_smoothing
+    if not scribbles:
+        # CrossEntropyLoss applies a softmax of its own, so a network that ends in one gets two: see Loss floor.
+        return nn.NLLLoss() if recipe.loss.type == "nll" else nn.CrossEntropyLoss(label_smoothing=smoothing)
+
+    def loss(outputs: Tensor, labels: Tensor) -> Tensor:
+        log_probs = outputs.log_softmax(1) if recipe.loss.type == "cross_entropy" else outputs
+        on_the_label = F.nll_loss(log_probs, labels, ignore_index=NOT_A_DIGIT, reduction="none")
+        # The share of the target that is spread evenly over all ten: all of it, for what is not a digit.
+        spread = torch.where(labels == NOT_A_DIGIT, 1, smoothing)
+        return ((1 - smoothing) * on_the_label - spread * log_probs.mean(1)).mean()
+
+    return loss

@@ -1,9 +1,12 @@
-"""Make the shipped files again: `python -m training.ship [NAME...]`, where NAME is a preset or `ink`."""
+"""Make the shipped files again: `python -m training.ship [NAME...] [--extra-data PATH...]`."""
 
 import shutil
 import sys
 import tempfile
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from core import paths, recipe
 from core.runs import write_atomically
@@ -11,18 +14,30 @@ from training.ink import export_ink
 from training.terminal import train_in_terminal
 
 
-def ship(name: str) -> None:
+def ship(name: str, extra_data: list[Path]) -> None:
     if name == "ink":
         write_atomically(paths.INK_GRAPH, export_ink())
         return
     with tempfile.TemporaryDirectory() as scratch:  # so that a run cut short leaves the shipped one whole
-        run = train_in_terminal(recipe.load(name), "cpu", Path(scratch))
+        run = train_in_terminal(recipe.load(name), "cpu", Path(scratch), extra_data if name == "reader" else [])
         if not run.finished:
             sys.exit(run.record.message)
         shutil.copytree(scratch, paths.SHIPPED / name, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True)
         (paths.SHIPPED / name).chmod(0o755)
 
 
+def main(
+    names: Annotated[list[str] | None, typer.Argument(help="Presets, or ink. By default, all.")] = None,
+    extra_data: Annotated[
+        list[Path] | None, typer.Option(help="For reader; the others learn from MNIST alone.")
+    ] = None,
+) -> None:
+    for name in names or ["ink", *recipe.presets()]:
+        if name == "reader" and not extra_data:
+            print("reader is left as it is: without --extra-data it would be replaced by a weaker one.")
+        else:
+            ship(name, extra_data or [])
+
+
 if __name__ == "__main__":
-    for wanted in sys.argv[1:] or ["ink", *recipe.presets()]:
-        ship(wanted)
+    typer.run(main)

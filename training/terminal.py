@@ -1,18 +1,21 @@
 """Train in a terminal: a progress bar, and a line per epoch."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from rich.console import Console
 from rich.progress import Progress, TextColumn
 
+from core.extra_data import load
 from core.recipe import Recipe
 from core.runs import LOG, Device, Row, Run
 from training import machine
 from training.execute import execute
 
 
-def train_in_terminal(recipe: Recipe, device: Device, folder: Path) -> Run:
+def train_in_terminal(recipe: Recipe, device: Device, folder: Path, extra_data: Sequence[Path] = ()) -> Run:
     machine.pick_device(device)  # refuse before a folder is made
+    extra = [load(path) for path in extra_data]
     machine.prepare()
     run = Run.create(folder, recipe, device)
     console = Console(markup=False, highlight=False, soft_wrap=True)
@@ -31,9 +34,10 @@ def train_in_terminal(recipe: Recipe, device: Device, folder: Path) -> Run:
             else:
                 progress.update(task, completed=row["epoch"], loss=f"loss {row['loss']:.4f}")
 
-        execute(run, watch)
+        execute(run, watch, extra)
     if run.finished:
         record = run.record
+        console.print(f"Data: {run.trained_on}.")
         console.print(f"Trained in {record.train_seconds:.1f} s on {record.device}.", end=" ")
         console.print(f"{run.model_path} scores {record.test_accuracy:.2%} on the test set.")
     return run

@@ -16,7 +16,7 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED, OLIVE, PURPLE = PALETTE = (
 )
 GREY = "#7d8794"
 SHIPPED_COLOURS = {"classic": RED, "classic-fixed": BLUE, "small": GREEN, "mlp": PINK}
-SHIPPED_COLOURS |= {"sprint": ORANGE, "quick": SKY, "tiny": OLIVE}
+SHIPPED_COLOURS |= {"sprint": ORANGE, "quick": SKY, "tiny": OLIVE, "reader": PURPLE}
 HEIGHT = 320
 
 

@@ -5,10 +5,12 @@ from typing import Any
 import streamlit as st
 from streamlit_drawable_canvas import st_canvas
 
-SIDE = 320  # fits a 360 px phone
-PEN = {
-    "stroke": "#ffffff",
-    "strokeWidth": 12,
+from core.ink.strokes import CANVAS, PEN
+
+INK = "#ffffff"
+STYLE = {
+    "stroke": INK,
+    "strokeWidth": PEN,
     "strokeLineCap": "round",
     "strokeLineJoin": "round",
     "fill": None,
@@ -25,11 +27,7 @@ def _strokes(json_data: dict[str, Any] | None) -> list[Points]:
 
 def _shapes(strokes: list[Points]) -> list[dict[str, Any]]:
     return [
-        {
-            "type": "Path",
-            "path": [["L" if index else "M", *point] for index, point in enumerate(stroke)],
-            **PEN,
-        }
+        {"type": "Path", "path": [["L" if index else "M", *point] for index, point in enumerate(stroke)], **STYLE}
         for stroke in strokes
     ]
 
@@ -38,10 +36,15 @@ def current_strokes() -> list[Points]:
     return st.session_state.get("strokes", [])
 
 
+def version() -> int:
+    """Changes whenever the canvas is given other strokes than it has."""
+    return st.session_state.get("canvas_version", 0)
+
+
 def replace_strokes(strokes: list[Points]) -> None:
     st.session_state.strokes = st.session_state.canvas_start = strokes
     # The canvas reloads only when its starting drawing changes, so each gets a new number.
-    st.session_state.canvas_version = st.session_state.get("canvas_version", 0) + 1
+    st.session_state.canvas_version = version() + 1
 
 
 def canvas() -> list[Points]:
@@ -51,13 +54,13 @@ def canvas() -> list[Points]:
     def keep() -> None:
         st.session_state.canvas_sent = True
 
-    start = {"objects": _shapes(st.session_state.canvas_start), "n": st.session_state.canvas_version}
+    start = {"objects": _shapes(st.session_state.canvas_start), "n": version()}
     result = st_canvas(
-        stroke_width=PEN["strokeWidth"],
-        stroke_color=PEN["stroke"],
+        stroke_width=PEN,
+        stroke_color=INK,
         background_color="#000000",
-        width=SIDE,
-        height=SIDE,
+        width=CANVAS,
+        height=CANVAS,
         initial_drawing=start,
         key="canvas",
         on_change=keep,

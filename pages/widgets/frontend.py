@@ -11,8 +11,16 @@ FOLDER = Path(__file__).parent
 
 def script(name: str) -> str:
     """An inline component is one module, so each file that it imports is written in its place."""
-    source = (FOLDER / name).read_text("utf-8")
-    return re.sub(r'^import .* from "\./(.+)";$', lambda match: script(match[1]), source, flags=re.MULTILINE)
+    written = set()
+
+    def inline(name: str) -> str:
+        if name in written:
+            return ""
+        written.add(name)
+        source = (FOLDER / name).read_text("utf-8")
+        return re.sub(r'^import .* from "\./(.+)";$', lambda match: inline(match[1]), source, flags=re.MULTILINE)
+
+    return inline(name)
 
 
 def component(name: str) -> ComponentRenderer:

@@ -8,7 +8,7 @@ export function add(parent, tag, className = "", text = "") {
   return parent.appendChild(Object.assign(document.createElement(tag), { className, textContent: text }));
 }
 
-function levelsOf(packed) {
+export function levelsOf(packed) {
   return typeof packed.levels === "string"
     ? Int8Array.from(atob(packed.levels), (letter) => letter.charCodeAt(0))
     : packed.levels;
@@ -30,7 +30,15 @@ function picture(parent, label) {
 
 const percent = (share) => `${(share * 100).toFixed(1)}%`;
 
-export function readingPanel(root) {
+function verdict(view) {
+  if (view.message) return view.message;
+  if (view.status === "unsure") return `Not sure. This is the best guess, at ${percent(view.confidence)}.`;
+  return view.text ? `${percent(view.confidence)} confident` : (view.hint ?? "");
+}
+
+// Each panel returns a function that shows a view, and which of its digits is chosen.
+
+export function readingPanel(root, choose) {
   const head = add(root, "div", "dl-head");
   const answer = Object.assign(add(head, "div", "dl-answer"), { role: "status" });
   const text = add(answer, "div", "dl-text");
@@ -39,22 +47,83 @@ export function readingPanel(root) {
   const figure = add(head, "figure", "dl-input");
   const input = picture(figure, "The 28 by 28 image that the model gets");
   add(figure, "figcaption", "", "28 × 28 input");
+  const choices = Object.assign(add(root, "div", "dl-choices"), { role: "group", ariaLabel: "Digit shown" });
   const list = Object.assign(add(root, "div", "dl-bars"), { role: "list", ariaLabel: "Probability of each digit" });
   const bars = [...Array(10).keys()].map((digit) => {
     const row = Object.assign(add(list, "div", "dl-bar"), { role: "listitem" });
     add(row, "span", "", digit);
     return { row, fill: add(add(row, "span", "dl-track"), "span", "dl-fill"), value: add(row, "span") };
   });
+  let listed;
 
-  return (view) => {
-    text.dataset.reading = text.textContent = view.text ?? "";
-    note.textContent = view.message ?? (view.text ? `${percent(view.confidence)} confident` : "Draw a digit, any size, anywhere.");
-    paint(input, view.image ? levelsOf(view.image) : [], 28, WHITE);
-    const best = view.probs?.indexOf(Math.max(...view.probs));
-    bars.forEach(({ row, fill, value }, digit) => {
-      row.classList.toggle("dl-top", digit === best);
-      fill.style.width = percent(view.probs?.[digit] ?? 0);
-      value.textContent = view.probs ? percent(view.probs[digit]) : "";
+  return (view, chosen) => {
+    const digit = view.digits?.[chosen];
+    const reading = view.text ?? "";
+    if (text.dataset.reading !== reading) text.dataset.reading = text.textContent = reading;
+    text.dataset.status = view.status;
+    text.style.fontSize = `${Math.max(5.5 / Math.max(reading.length / 2.5, 1) ** 0.7, 1.1)}rem`;
+    note.textContent = verdict(view);
+    paint(input, digit ? levelsOf(digit.image) : [], 28, WHITE);
+
+    if (listed !== view) {
+      choices.replaceChildren();
+      if (view.digits?.length > 1) view.digits.forEach((one, index) => chooser(choices, one, index, choose));
+      listed = view;
+    }
+    markChosen(choices, chosen);
+    bars.forEach(({ row, fill, value }, index) => {
+      row.classList.toggle("dl-top", digit?.text === String(index));
+      fill.style.width = percent(digit?.probs[index] ?? 0);
+      value.textContent = digit ? percent(digit.probs[index]) : "";
+    });
+  };
+}
+
+function chooser(parent, digit, index, choose) {
+  const button = add(parent, "button", digit.unsure ? "dl-unsure" : "");
+  add(button, "span", "", digit.text + (digit.unsure ? "?" : ""));
+  return Object.assign(button, { ariaLabel: `Digit ${index + 1}, read as ${digit.text}`, onclick: () => choose(index) });
+}
+
+function markChosen(parent, chosen) {
+  parent.querySelectorAll("button").forEach((button, index) => (button.ariaPressed = index === chosen));
+}
+
+export function photoPanel(root, choose) {
+  root.classList.add("dl-photo");
+  let listed;
+  return (view, chosen) => {
+    if (listed !== view) {
+      root.replaceChildren();
+      listed = view;
+      if (!view.photo) return;
+      const { url, width, height } = view.photo;
+      root.style.maxWidth = `${(420 * width) / height}px`;
+      Object.assign(add(root, "img"), { src: url, alt: "Your picture, with a box around each digit" });
+      view.digits.forEach((digit, index) => {
+        const [left, top, right, bottom] = digit.box.map((edge, side) => edge / (side % 2 ? height : width));
+        const inset = [top, 1 - right, 1 - bottom, left].map((share) => `calc(${percent(share)} - 3px)`);
+        chooser(root, digit, index, choose).style.inset = inset.join(" ");
+      });
+    }
+    markChosen(root, chosen);
+  };
+}
+
+export function stepsPanel(root) {
+  root.classList.add("dl-steps");
+  const captions = ["The ink, just shrunk", "Scaled to 20 pixels", "Centred by its mass"];
+  const steps = captions.map((caption) => {
+    const figure = add(root, "figure");
+    const canvas = picture(figure, caption);
+    add(figure, "figcaption", "", caption);
+    return canvas;
+  });
+  return (view, chosen) => {
+    const digit = view.centre === false ? undefined : view.digits?.[chosen];
+    [view.plain, digit?.scaled, digit?.image].forEach((step, index) => {
+      paint(steps[index], step ? levelsOf(step) : [], 28, WHITE);
+      steps[index].classList.toggle("dl-skipped", index > 0 && view.centre === false);
     });
   };
 }
@@ -71,9 +140,9 @@ export function paintMaps(parent, maps, label) {
 
 export function mapsPanel(root) {
   root.classList.add("dl-maps");
-  return (view) => {
+  return (view, chosen) => {
     root.replaceChildren();
-    for (const maps of view.maps ?? []) {
+    for (const maps of view.digits?.[chosen]?.maps ?? view.maps ?? []) {
       const [channels, side] = maps.shape;
       const figure = add(root, "figure");
       const caption = add(figure, "figcaption", "", `${maps.name}: ${channels} maps of ${side} × ${side}`);

@@ -16,8 +16,9 @@ def duration(seconds: float) -> str:
 def _state(run: Run) -> tuple[float, str]:
     if run.record.status == "waiting":
         return 0, "waiting its turn" if trainer.ready else "starting PyTorch"
-    steps = run.rows(STEPS)
-    done = min(steps[-1]["epoch"] if steps else 0, run.recipe.epochs)
+    if not (steps := run.rows(STEPS)):
+        return 0, "preparing the data"
+    done = min(steps[-1]["epoch"], run.recipe.epochs)
     text = f"epoch {done:.{1 if run.recipe.epochs >= 2 else 2}f} of {run.recipe.epochs:g}"
     if done == run.recipe.epochs:
         text += " · scoring and exporting"

@@ -35,9 +35,12 @@ def _table(run: Run) -> list[tuple[str, str, str]]:
     rows = [
         ("Test accuracy of the ONNX file", f"{record.test_accuracy:.2%}", "run.json"),
         ("Parameters", f"{record.parameters:,}", "run.json"),
+        ("Trained on", plain(run.trained_on), "run.json"),
         ("Training time", f"{record.train_seconds:.1f} s", "run.json"),
         ("File size", f"{run.model_path.stat().st_size:,} bytes", "model.onnx"),
     ]
+    if record.calibration:
+        rows.append(("Not sure below", f"{record.calibration.unsure_below:.1%} confidence", "run.json"))
     for last in run.rows(LOG)[-1:]:
         rows += [
             ("Test loss, as trained", f"{last['test_loss']:.4f}", LOG),

@@ -1,8 +1,14 @@
+import re
+
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from benchmarks.browser import SEVEN, canvas_corner, draw
+from core import extra_data, model
+from core.ink import strokes
 from tests.browser.conftest import PHONE, button, fill, go_to, reads, settle
+from tests.handwriting import HOUSE, encoded, written
 
 ONE = [[(165, 50), (160, 160), (155, 270)]]
 REST_OF_A_FOUR = [[(110, 50), (60, 190), (230, 185)]]
@@ -68,3 +74,71 @@ def test_stepping_through_the_test_images(page):
     reads(page, "7")
     fill(page, "Test image", 1)
     reads(page, "2")
+
+
+def test_the_reading_follows_the_pen_from_the_first_stroke(page):
+    draw(page, SEVEN, lift=False)
+    reads(page, "7")
+    assert page.locator(".dl-top").inner_text().startswith("7")
+    page.mouse.up()
+
+
+def test_the_canvas_is_read_from_its_json_data_when_the_route_is_down(page):
+    page.route("**/api/read", lambda route: route.fulfill(status=429, body="{}"))
+    draw(page, SEVEN)
+    reads(page, "7")
+
+
+def test_several_digits_and_a_scribble(page):
+    draw(page, [[(50, 90), (48, 230)], [(x * 0.7 + 90, y * 0.65 + 50) for x, y in SEVEN[0]]])
+    reads(page, "17")
+    page.get_by_role("button", name="Digit 1, read as 1").click()
+    expect(page.locator(".dl-top")).to_have_text(re.compile("^1"))
+    settle(page)
+    button(page, "Clear").click()
+    reads(page, "")
+    settle(page)
+    draw(page, HOUSE)
+    expect(page.get_by_text("Not sure.")).to_be_visible()
+
+
+def test_without_centring_a_digit_in_a_corner_fails(page):
+    draw(page, [[(x / 5 + 5, y / 5 + 5) for x, y in SEVEN[0]]])
+    reads(page, "7")
+    settle(page)
+    page.get_by_text("Scale and centre").click()
+    expect(page.locator(".dl-skipped")).to_have_count(2)
+    expect(page.get_by_text("Not sure.")).to_be_visible()
+
+
+def test_a_photo_gets_boxes_and_corrections_become_training_data(page, tmp_path, server):
+    draw(page, SEVEN)
+    reads(page, "7")
+    settle(page)
+    corrections = page.get_by_role("group", name="Correct the reading")
+    corrections.get_by_role("button", name="2").click()
+    corrections.get_by_role("button", name="1").click()  # replaces the first
+
+    page.get_by_text("Photo", exact=True).click()
+    reads(page, "")
+    upload = page.locator("input[type=file]")
+    upload.set_input_files({"name": "cut.png", "mimeType": "image/png", "buffer": encoded(written("4"))[:200]})
+    expect(page.get_by_text("truncated or damaged")).to_be_visible()
+    upload.set_input_files({"name": "note.png", "mimeType": "image/png", "buffer": encoded(written("42\n6"))})
+    reads(page, "42\n6")
+    page.locator(".dl-photo button").nth(2).click()
+    expect(page.locator(".dl-top")).to_have_text(re.compile("^6"))
+    corrections.get_by_role("button", name="0").click()
+
+    page.reload()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download 2 corrections").click()
+    download.value.save_as(tmp_path / "corrections.jsonl")
+    drawn, photographed = extra_data.load(tmp_path / "corrections.jsonl").samples
+    assert (drawn.label, photographed.label) == (1, 0)
+    reader = model.load(model.locate("reader"))
+    assert reader.probs(np.concatenate([strokes.draw(drawn.ink).centred, photographed.ink])).argmax(1).tolist() == [
+        7,
+        6,
+    ]
+    assert not [file for file in server.home.rglob("*") if file.suffix in (".png", ".jpg", ".jsonl")]

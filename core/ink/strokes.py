@@ -1,0 +1,110 @@
+"""Pen strokes: check them, and draw them at 28x28 through the ink graph."""
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from core import paths
+from core.errors import LabError
+from core.ink.pieces import MAX_PIECES, Steps
+from core.mnist import Images
+from core.model import open_session
+
+Stroke = NDArray[np.float64]  # [points, 2] of x and y, with y down
+
+BRUSH = 2.4  # pixels of the 28; about MNIST's mean stroke width
+CANVAS, PEN = 320, 12  # the Draw page's, in its pixels; the canvas fits a 360 px phone
+MAX_POINTS = 20_000
+MAX_DRAWING_BYTES = 1_000_000
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The lines that are not empty. One past the limit is cut short, so that memory stays flat."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        for number, line in enumerate(iter(lambda: file.readline(MAX_DRAWING_BYTES + 1), ""), 1):
+            if line.strip():
+                yield number, line
+            while line and not line.endswith("\n"):
+                line = file.readline(MAX_DRAWING_BYTES)
+
+
+def parse_json(content: bytes | str) -> dict[str, Any]:
+    if len(content) > MAX_DRAWING_BYTES:
+        raise LabError(f"A drawing can be at most {MAX_DRAWING_BYTES:,} bytes of JSON.")
+    try:
+        drawing = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise LabError(f"This is not valid JSON: {getattr(error, 'msg', error)}.") from None
+    if not isinstance(drawing, dict):
+        raise LabError('Expected an object such as {"strokes": [[[x, y], ...], ...]}.')
+    return drawing
+
+
+def _checked_stroke(points: object, number: int) -> Stroke:
+    try:
+        stroke = np.array(points)
+    except ValueError:
+        stroke = np.array(None)
+    if stroke.ndim != 2 or stroke.shape[1] != 2 or stroke.dtype.kind not in "iuf":
+        raise LabError(f"Stroke {number} is not a list of [x, y] points.")
+    stroke = stroke.astype(np.float64)
+    if not np.abs(stroke).max() < 1e100:  # NaN fails this too
+        raise LabError(f"Stroke {number} has a coordinate that is not a finite number below 1e100.")
+    return stroke
+
+
+def checked(strokes: object) -> list[Stroke]:
+    if not isinstance(strokes, list):
+        raise LabError('It needs "strokes": a list of strokes, each a list of [x, y] points.')
+    if len(strokes) > MAX_PIECES:
+        raise LabError(f"A drawing can have at most {MAX_PIECES:,} strokes.")
+    arrays = [_checked_stroke(points, number) for number, points in enumerate(strokes, 1) if points != []]
+    if sum(map(len, arrays)) > MAX_POINTS:
+        raise LabError(f"A drawing can have at most {MAX_POINTS:,} points.")
+    return arrays
+
+
+@cache
+def _ink_graph() -> onnxruntime.InferenceSession:
+    return open_session(paths.INK_GRAPH.read_bytes())
+
+
+def _run_ink_graph(strokes: list[Stroke], places: Stroke, brush: float, fit: bool) -> Steps:
+    points = np.ones((len(places), 3), np.float32)
+    points[:, :2] = places
+    points[np.cumsum([0, *map(len, strokes[:-1])]), 2] = 0
+    feed = {"points": points, "brush": np.array([brush], np.float32), "fit": np.array([fit], np.float32)}
+    return Steps(*_ink_graph().run(["scaled", "image"], feed))
+
+
+def draw(strokes: list[Stroke], brush: float = BRUSH) -> Steps:
+    """One digit, scaled and centred as MNIST's are."""
+    places = np.concatenate(strokes)
+    places -= places.min(0)  # here, in 64 bits, so that any place and scale survive the graph's 32
+    return _run_ink_graph(strokes, places / (places.max() or 1), brush, fit=True)
+
+
+class Drawing:
+    """Implements core.ink.pieces.Ink. A piece is a stroke."""
+
+    can_cut = False
+
+    def __init__(self, strokes: object) -> None:
+        self.strokes = checked(strokes)
+        self.boxes = np.array([[*stroke.min(0), *stroke.max(0)] for stroke in self.strokes]).reshape(-1, 4)
+
+    def draw(self, pieces: Sequence[int], columns: tuple[float, float] | None = None) -> Steps:
+        return draw([self.strokes[piece] for piece in pieces])
+
+    def plain(self) -> Images:
+        places = (np.concatenate(self.strokes) * (28 / CANVAS)).clip(-1e4, 1e4)
+        return _run_ink_graph(self.strokes, places, PEN * 28 / CANVAS, fit=False).centred
+
+    def on_the_edge(self, pieces: Sequence[int]) -> bool:
+        return False

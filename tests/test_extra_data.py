@@ -1,0 +1,91 @@
+import json
+import zipfile
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+
+from core import extra_data, mnist, model, recipe, runs
+from core.errors import LabError
+from core.mnist import NOT_A_DIGIT
+from tests.conftest import command_line
+from tests.handwriting import DIGITS, HOUSE, encoded, written
+from training.mix import assemble
+from training.network import build_loss
+
+
+@pytest.fixture
+def pen(tmp_path):
+    """Twenty writers, and a doodle."""
+    entries = [{"label": label, "writer": f"w{n}", "strokes": ink} for n in range(20) for label, ink in DIGITS.items()]
+    (tmp_path / "pen.jsonl").write_text("\n".join(map(json.dumps, [*entries, {"label": "house", "strokes": HOUSE}])))
+    return tmp_path / "pen.jsonl"
+
+
+def test_a_folder_and_a_zip_give_the_same(tmp_path):
+    with zipfile.ZipFile(tmp_path / "cells.zip", "w") as archive:
+        for digit in "37":
+            archive.writestr(f"cells/{digit}/ann-1.PNG", encoded(written(digit)))
+        archive.writestr("cells/7/bob-1.png", encoded(written("7", ink="white")))
+        archive.writestr("__MACOSX/cells/7/._ann-1.PNG", b"not a picture")
+        archive.writestr("cells/notes.txt", b"")
+        archive.extractall(tmp_path)
+    for source in map(extra_data.load, (tmp_path / "cells.zip", tmp_path / "cells")):
+        assert [(one.label, one.writer) for one in source.samples] == [(3, "ann"), (7, "ann")] and source.blank == 1
+        images = np.concatenate([one.ink for one in source.samples])
+        assert model.load(model.locate("small")).probs(images).argmax(1).tolist() == [3, 7]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('{"strokes": [[[0, 0]]]}', 'Line 2: It needs a "label"'),
+        ('{"label": 12, "strokes": [[[0, 0]]]}', "Line 2: The label 12 is not one digit"),
+        ('{"label": 1, "pixels": [0]}', "Line 2: pixels must be"),
+        ("oops", "Line 2: This is not valid JSON"),
+    ],
+)
+def test_a_bad_line_is_named(tmp_path, line, message):
+    (tmp_path / "a.jsonl").write_text('{"label": 1, "strokes": [[[0, 0], [0, 9]]]}\n' + line)
+    with pytest.raises(LabError, match=message):
+        extra_data.load(tmp_path / "a.jsonl")
+
+
+def test_validation_holds_out_whole_writers(pen):
+
+    chosen = recipe.load("reader").changed(
+        {"handwriting": {"digits": 30, "scribbles": 5, "copies": 2, "validation": 0.2}}
+    )
+    mix = assemble(mnist.load("train"), chosen, [extra_data.load(pen)])
+    used = mix.used[-1]
+    writers = [name for name in used.held_out if name != "house"]
+    assert len(used.held_out) == 4 and used.digits == 200 - 10 * len(writers)
+    assert len(mix.training.labels) == 59_000 + 35 + 2 * used.digits + 6 * used.not_digits
+    assert len(mix.validation.labels) == 1_000 + 201 - used.digits - used.not_digits
+
+
+def test_a_scribbles_target_is_even_over_the_ten_digits():
+    outputs, chosen = torch.randn(3, 10), recipe.load("reader")
+    targets = torch.stack([torch.eye(10)[4], torch.full((10,), 0.1), torch.eye(10)[9]])
+    expected = F.cross_entropy(outputs, targets, label_smoothing=chosen.loss.label_smoothing)
+    torch.testing.assert_close(build_loss(chosen, scribbles=True)(outputs, torch.tensor([4, NOT_A_DIGIT, 9])), expected)
+
+
+@pytest.mark.parametrize("with_extra", [True, False])
+def test_a_run_records_its_data_and_calibrates_unsure(pen, tmp_path, with_extra):
+    brief = ["--epochs", 0.05, "--set", "handwriting.digits=100", "--set", "handwriting.scribbles=100"]
+    done = command_line("train", "reader", *brief, "--out", tmp_path / "run", *["--extra-data", pen] * with_extra)
+    run = runs.Run.open(tmp_path / "run")
+    assert [used.name for used in run.record.data] == ["MNIST", "synthesised", "pen.jsonl"][: 2 + with_extra]
+    assert ("no extra data" in done.stdout) != with_extra
+    assert str(tmp_path) not in (run.folder / runs.RECORD).read_text()
+    calibration = run.record.calibration
+    assert model.load(run.model_path).unsure_below == calibration.unsure_below
+    assert 0 < calibration.digits_unsure / calibration.digits < 0.01
+
+
+def test_the_shipped_reader_is_within_its_limits():
+    run = runs.shipped()["reader"]
+    assert run.model_path.stat().st_size <= 1_000_000
+    assert run.record.calibration.not_digits_unsure >= 0.9 * run.record.calibration.not_digits
