@@ -67,7 +67,7 @@ def train(
 @cli.command()
 def read(
     files: Annotated[list[Path], Argument(help="Pictures, or .jsonl files of strokes.", readable=False)],
-    model: Annotated[str, Option(help="A shipped model's name, a run folder or an ONNX file.")] = "reader",
+    model: Annotated[str, Option(help="A shipped model's name, a run folder or an ONNX file.")] = paths.DEFAULT_MODEL,
     as_json: AsJson = False,
 ) -> None:
     """Read the handwritten digits in pictures and drawings."""
@@ -97,6 +97,7 @@ def app(context: typer.Context) -> None:
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # for any file's name
     try:
         cli()
     except LabError as error:

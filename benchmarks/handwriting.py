@@ -21,7 +21,8 @@ from core.ink.pictures import Picture
 from core.ink.pieces import Ink
 from core.ink.strokes import Drawing, Stroke
 from core.model import load, locate
-from core.reading import DEFAULT_MODEL, read
+from core.paths import DEFAULT_MODEL
+from core.reading import read
 
 Case = tuple[Ink, str]
 DOODLE = "doodle"

@@ -27,6 +27,9 @@ def open_session(graph: bytes, threads: int = 1) -> onnxruntime.InferenceSession
 class Model:
     def __init__(self, graph: bytes, threads: int = 1) -> None:
         self._session = open_session(graph, threads)
+        inputs, outputs = self._session.get_inputs(), self._session.get_outputs()
+        if [(one.name, one.shape[1:]) for one in inputs] != [("image", [1, 28, 28])] or outputs[0].name != "probs":
+            raise LabError("Expected a model with the input image [N, 1, 28, 28] and the first output probs [N, 10].")
         metadata = self._session.get_modelmeta().custom_metadata_map
         self.unsure_below = float(metadata.get(UNSURE_KEY, UNCALIBRATED))
         self.map_names: list[str] = [output.name for output in self._session.get_outputs()[1:]]
@@ -49,6 +52,8 @@ class Model:
 def _load(path: Path, modified: int) -> Model:
     try:
         return Model(path.read_bytes())
+    except LabError:
+        raise
     except Exception:  # onnxruntime's errors share no narrower base
         raise LabError(f"{path.name} is not a readable ONNX model.") from None
 

@@ -10,6 +10,7 @@ ASSETS = ROOT / "assets"
 PRESETS = ASSETS / "presets"
 SHIPPED = ASSETS / "models"
 INK_GRAPH = ASSETS / "ink.onnx"
+DEFAULT_MODEL = "reader"
 MODEL_FILE = "model.onnx"
 
 

@@ -13,7 +13,6 @@ from core.ink.layout import Digit, Layout
 from core.ink.pieces import Ink, Steps, union
 from core.model import Model
 
-DEFAULT_MODEL = "reader"
 STROKE_SUFFIXES = (".jsonl", ".ndjson", ".json")
 THREADS, TASK, TASKS_AHEAD = 2, 16, 8  # onnxruntime and OpenCV run outside the interpreter's lock
 Result = dict[str, Any]
@@ -50,7 +49,7 @@ def failure(message: object) -> Result:
     return {"status": "error", "text": "", "confidence": 0.0, "message": str(message)}
 
 
-Job = tuple[Path, int, str | OSError]  # a file, a line's number (0 for the whole file), and that line
+Job = tuple[Path, int, str | Exception]  # a file, a line's number (0 for the whole file), and that line or its fault
 
 
 def _jobs(files: Iterable[Path]) -> Iterator[Job]:
@@ -59,13 +58,17 @@ def _jobs(files: Iterable[Path]) -> Iterator[Job]:
             yield path, 0, ""
             continue
         try:
-            yield from ((path, number, line) for number, line in strokes.numbered_lines(path))
-        except OSError as error:
+            number = 0
+            for number, line in strokes.numbered_lines(path):
+                yield path, number, line
+            if not number:
+                raise LabError("The file is empty.")
+        except (OSError, LabError) as error:
             yield path, 0, error
 
 
-def _ink_of(path: Path, number: int, line: str | OSError) -> Ink:
-    if isinstance(line, OSError):
+def _ink_of(path: Path, number: int, line: str | Exception) -> Ink:
+    if isinstance(line, Exception):
         raise line
     if number:
         return strokes.Drawing(strokes.parse_json(line).get("strokes"))
@@ -78,7 +81,7 @@ def _ink_of(path: Path, number: int, line: str | OSError) -> Ink:
 def read_files(files: Iterable[Path], model: Model) -> Iterator[Result]:
     """A result for each picture and each drawing, in order. Memory does not grow with their number."""
 
-    def result(path: Path, number: int, line: str | OSError) -> Result:
+    def result(path: Path, number: int, line: str | Exception) -> Result:
         try:
             outcome = read(_ink_of(path, number, line), model).summary()
         except OSError as error:

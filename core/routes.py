@@ -1,11 +1,12 @@
 """POST /api/read: strokes in, a reading out. The Draw page calls it while the pen is down. Nothing is kept."""
 
+import time
 from typing import Any
 
+from anyio import CapacityLimiter, to_thread
 from limits import RateLimitItemPerSecond
 from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
@@ -17,7 +18,7 @@ from core.ink import strokes
 WINDOW_SECONDS = 10
 PER_VISITOR = RateLimitItemPerSecond(1_000, WINDOW_SECONDS)  # a moving pen sends at most 250
 IN_ALL = RateLimitItemPerSecond(10_000, WINDOW_SECONDS)
-BYTES_PER_HIT = 5_000  # a large drawing takes longer, so it counts as several
+BYTES_PER_HIT, SECONDS_PER_HIT = 5_000, 0.01  # a large or slow drawing counts as several requests
 
 
 class Refusal(LabError):
@@ -38,7 +39,7 @@ async def _body(request: Request) -> bytes:
 def _answer(body: bytes) -> dict[str, Any]:
     asked = strokes.parse_json(body)
     name, centre, detail = (
-        asked.get("model", reading.DEFAULT_MODEL),
+        asked.get("model", paths.DEFAULT_MODEL),
         asked.get("centre", True),
         asked.get("detail", False),
     )
@@ -54,21 +55,28 @@ def _answer(body: bytes) -> dict[str, Any]:
 
 def routes() -> list[Route]:
     limiter = FixedWindowRateLimiter(MemoryStorage())
+    threads = CapacityLimiter(4)  # bounds the memory, and leaves Streamlit's own threads free
 
-    def charge(request: Request, cost: int) -> None:
-        # A class shares one address, so that is used only for a caller with no cookie.
-        caller = request.cookies.get(visitors.COOKIE) or (request.client.host if request.client else "")
-        if not limiter.test(IN_ALL, cost=cost):
-            raise Refusal(429, f"The server is over its limit of {IN_ALL.amount:,} requests in {WINDOW_SECONDS} s.")
-        if not limiter.hit(PER_VISITOR, visitors.name_of(caller), cost=cost):
-            raise Refusal(429, f"You are over the limit of {PER_VISITOR.amount:,} requests in {WINDOW_SECONDS} s.")
-        limiter.hit(IN_ALL, cost=cost)
+    def answer_within_limits(body: bytes, caller: str) -> dict[str, Any]:
+        allowances = [("You are", PER_VISITOR, caller), ("The server is", IN_ALL, "")]
+        cost = 1 + len(body) // BYTES_PER_HIT
+        for who, limit, key in allowances:
+            if not limiter.test(limit, key, cost=cost):
+                raise Refusal(429, f"{who} over the limit of {limit.amount:,} requests in {WINDOW_SECONDS} s.")
+        start = time.thread_time()
+        try:
+            return _answer(body)
+        finally:
+            for _, limit, key in allowances:
+                limiter.hit(limit, key, cost=cost + int((time.thread_time() - start) / SECONDS_PER_HIT))
 
     async def read(request: Request) -> Response:
+        # A class shares one address, so that is used only for a caller with no cookie.
+        caller = request.cookies.get(visitors.COOKIE) or (request.client.host if request.client else "")
         try:
             body = await _body(request)
-            charge(request, 1 + len(body) // BYTES_PER_HIT)
-            return JSONResponse(await run_in_threadpool(_answer, body))
+            answer = await to_thread.run_sync(answer_within_limits, body, visitors.name_of(caller), limiter=threads)
+            return JSONResponse(answer)
         except ClientDisconnect:
             return Response(status_code=400)
         except LabError as error:

@@ -21,6 +21,7 @@ Row = dict[str, float]
 
 RECORD, LOG, STEPS, STOP = "run.json", "log.csv", "steps.csv", ".stop"
 COMMAND_LINE = "command-line"  # stands in for a visitor on runs made by `cli.py train`
+MNIST, SYNTHESISED = "MNIST", "synthesised"  # the names in `data` that are not extra data
 KILLED = "The training process was killed before the run ended."
 STOPPED = "Stopped before the end, so there is no model. The curves so far are kept."
 
@@ -162,11 +163,14 @@ class Run:
         return self.folder / paths.MODEL_FILE
 
     @property
+    def extra_data(self) -> list[DataUsed]:
+        return [used for used in self.record.data if used.name not in (MNIST, SYNTHESISED)]
+
+    @property
     def trained_on(self) -> str:
-        sources = self.record.data
-        parts = [f"{one.name} ({one.digits + one.not_digits:,})" for one in sources] or ["MNIST"]
-        no_extra = [one.name for one in sources] == ["MNIST", "synthesised"]
-        return ", ".join(parts) + "; no extra data, so no real pen strokes or scans" * no_extra
+        parts = [f"{used.name} ({used.digits + used.not_digits:,})" for used in self.record.data] or [MNIST]
+        lacking = len(parts) > 1 and not self.extra_data
+        return ", ".join(parts) + "; no extra data, so no real pen strokes or scans" * lacking
 
     def belongs_to(self, visitor: str) -> bool:
         return self.folder.parent == paths.runs_folder() / visitor

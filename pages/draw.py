@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from core import mnist, model, reading, view
+from core import mnist, model, paths, reading, view
 from core.errors import LabError
 from core.ink.pieces import Ink
 from core.ink.strokes import CANVAS, Drawing
@@ -55,7 +55,7 @@ with st.container(horizontal=True, gap="medium", key="cards"):
     model_card = st.container(key="model_card")
 
 with model_card:
-    run = pick_model(reading.DEFAULT_MODEL)
+    run = pick_model(paths.DEFAULT_MODEL)
     network = model.load(run.model_path)
     panel("maps")
     st.caption(

@@ -1,6 +1,7 @@
 """Train a preset and watch its curves arrive."""
 
 import time
+from functools import partial
 from typing import get_args
 
 import streamlit as st
@@ -41,33 +42,20 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     )
     pressed = st.button("Train", type="primary", icon=":material/play_arrow:")
     preset = recipe.presets()[name]
-    st.markdown(
-        f"{preset.about} About {duration(shipped[name].record.train_seconds or 0)} on two cores.",
-        width="stretch",
-    )
+    record = shipped[name].record
+    takes = f"About {duration(record.train_seconds or 0)} on {record.threads} CPU cores."
+    st.markdown(f"{preset.about} {takes}", width="stretch")
 
-if len(shipped[name].record.data) > 2:
+if shipped[name].extra_data:
     st.caption("The shipped run also learned from real pen strokes and scans. A run made here has no such extra data.")
 
 with st.expander("Settings"), st.container(horizontal=True):
+    number, lr = partial(st.number_input, persist_state="session"), preset.optimiser.lr
     settings = {
-        "epochs": st.number_input(
-            "Epochs", 0.01, 1000.0, preset.epochs, 1.0, "%g", f"{name}.epochs", persist_state="session"
-        ),
-        "optimiser.lr": st.number_input(
-            "Learning rate",
-            0.0,
-            None,
-            preset.optimiser.lr,
-            preset.optimiser.lr / 2,
-            "%g",
-            f"{name}.lr",
-            persist_state="session",
-        ),
-        "batch_size": st.number_input(
-            "Batch size", 2, 60_000, preset.batch_size, key=f"{name}.batch", persist_state="session"
-        ),
-        "seed": st.number_input("Seed", 0, recipe.MAX_SEED, preset.seed, key="seed", persist_state="session"),
+        "epochs": number("Epochs", 0.01, 1000.0, preset.epochs, 1.0, "%g", key=f"{name}.epochs"),
+        "optimiser.lr": number("Learning rate", 0.0, None, lr, lr / 2, "%g", key=f"{name}.lr"),
+        "batch_size": number("Batch size", 2, 60_000, preset.batch_size, key=f"{name}.batch"),
+        "seed": number("Seed", 0, recipe.MAX_SEED, preset.seed, key="seed"),
     }
     device = st.selectbox("Device", get_args(Device), key="device", persist_state="session")
 

@@ -41,6 +41,11 @@ def test_bad_arguments_get_a_message():
     assert "not a shipped model" in command_line("read", "a.png", "--model", "nothing").stderr
 
 
+def test_a_file_that_is_not_a_digit_model_gets_a_message():
+    assert "Expected a model with the input image" in command_line("read", "a.png", "--model", paths.INK_GRAPH).stderr
+    assert "not a readable ONNX model" in command_line("read", "a.png", "--model", __file__).stderr
+
+
 def test_read_goes_on_past_bad_input(tmp_path):
     (tmp_path / "pen.jsonl").write_text(f'{json.dumps({"strokes": SEVEN})}\n{{oops\n\n{{"strokes": []}}\n')
     transparent = Image.new("RGBA", (400, 300))
@@ -52,7 +57,8 @@ def test_read_goes_on_past_bad_input(tmp_path):
     on_paper.convert("RGB").rotate(90, expand=True).save(tmp_path / "turned.jpg", exif=exif)
     (tmp_path / "words.png").write_text("not a picture")
 
-    files = ["pen.jsonl", "missing.png", "words.png", "transparent.png", "turned.jpg"]
+    (tmp_path / "empty.jsonl").touch()
+    files = ["pen.jsonl", "empty.jsonl", "missing.png", "words.png", "transparent.png", "turned.jpg"]
     done = command_line("read", *files, "--json", cwd=tmp_path)
     results = [json.loads(line) for line in done.stdout.splitlines()]
     assert done.returncode == 1
@@ -60,6 +66,7 @@ def test_read_goes_on_past_bad_input(tmp_path):
         ("pen.jsonl:1", "ok", "7"),
         ("pen.jsonl:2", "error", ""),
         ("pen.jsonl:4", "blank", ""),
+        ("empty.jsonl", "error", ""),
         ("missing.png", "error", ""),
         ("words.png", "error", ""),
         ("transparent.png", "ok", "7"),

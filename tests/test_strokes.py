@@ -66,3 +66,10 @@ def test_the_graph_draws_what_pillow_draws():
 def test_bad_strokes_name_their_fault(drawing, message):
     with pytest.raises(LabError, match=message):
         strokes.checked(drawing)
+
+
+def test_a_very_dense_drawing_looks_like_a_sparse_one():
+    def seven(points):
+        return [np.linspace((0, 0), (60, 0), points), np.linspace((60, 0), (20, 99), points), np.array([[70.0, 70]])]
+
+    np.testing.assert_allclose(strokes.draw(seven(9_000)).centred, strokes.draw(seven(2)).centred, atol=0.01)

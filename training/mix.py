@@ -10,7 +10,7 @@ from core.ink import strokes, synthesis
 from core.mnist import NOT_A_DIGIT, Digits, Images
 from core.model import Model
 from core.recipe import Recipe
-from core.runs import Calibration, DataUsed
+from core.runs import MNIST, SYNTHESISED, Calibration, DataUsed
 
 MNIST_HELD_OUT = 1_000  # when there are no writers to hold out
 DIGITS_CALLED_UNSURE = 0.007  # well under 2%, because other devices and hands are harder than validation's
@@ -48,7 +48,7 @@ def assemble(mnist: Digits, recipe: Recipe, sources: Sequence[Source]) -> Mix:
 
     added = [(with_any_brush(synthesis.digit(n % 10, rng)), n % 10) for n in range(settings.digits)]
     added += [(with_any_brush(synthesis.not_a_digit(rng)), NOT_A_DIGIT) for _ in range(settings.scribbles)]
-    used = [DataUsed(name="synthesised", digits=settings.digits, not_digits=settings.scribbles)] if added else []
+    used = [DataUsed(name=SYNTHESISED, digits=settings.digits, not_digits=settings.scribbles)] if added else []
     held = []
     for source in sources:
         writers = source.held_out(settings.validation)
@@ -72,7 +72,7 @@ def assemble(mnist: Digits, recipe: Recipe, sources: Sequence[Source]) -> Mix:
         tail = slice(-MNIST_HELD_OUT, None)
         held += zip(mnist.images(tail)[:, None], mnist.labels[tail].tolist(), strict=True)
         mnist = Digits(mnist.pixels[:-MNIST_HELD_OUT], mnist.labels[:-MNIST_HELD_OUT])
-    used.insert(0, DataUsed(name="MNIST", digits=len(mnist.labels)))
+    used.insert(0, DataUsed(name=MNIST, digits=len(mnist.labels)))
     if added:
         mnist = Digits(*map(np.concatenate, zip(mnist, _digits(added), strict=True)))  # type: ignore[arg-type]
     return Mix(mnist, _digits(held), used)

@@ -20,7 +20,7 @@ FRAGMENT = 0.45  # of a neighbour's height: anything shorter is a part of it, if
 NEAR = 0.35  # of the taller one's height
 WIDEST = 1.6  # a digit's width over its height
 DOUBTFUL, CONVINCING = 0.55, 0.8
-MAX_TRIALS = 2_000  # pairs read both ways, so that a page of scribbles stays quick
+MAX_TRIALS = 400  # pairs read both ways, so that a page of scribbles stays quick
 
 
 class Digit(NamedTuple):
@@ -60,6 +60,7 @@ class Layout:
     def __init__(self, ink: Ink, classify: Classify) -> None:
         self._ink, self._classify = ink, classify
         self._read: dict[Group, Digit] = {}
+        self._trials = 0
 
     def digit(self, pieces: Group) -> Digit:
         if pieces not in self._read:
@@ -85,9 +86,10 @@ class Layout:
         taller = np.maximum(sizes[:, 1, None], sizes[:, 1]) + 1e-300
         gap = np.maximum(across, down) / taller
         offers = []
-        for first, second in np.argwhere(np.triu((gap < NEAR) & (width <= WIDEST * height), 1)):
-            if len(self._read) < MAX_TRIALS:
-                both = tuple(sorted(groups[first] + groups[second]))
+        for first, second in np.argwhere(np.triu((gap < NEAR) & (width <= WIDEST * height), 1))[:MAX_TRIALS]:
+            both = tuple(sorted(groups[first] + groups[second]))
+            if both in self._read or self._trials < MAX_TRIALS:
+                self._trials += both not in self._read
                 apart = min(self.digit(groups[first]).confidence, self.digit(groups[second]).confidence)
                 # A gap speaks for two digits, and boxes that touch for one...
                 leaning = 0.15 if gap[first, second] < 0.02 else -gap[first, second] / 2

@@ -20,6 +20,7 @@ Stroke = NDArray[np.float64]  # [points, 2] of x and y, with y down
 
 BRUSH = 2.4  # pixels of the 28; about MNIST's mean stroke width
 CANVAS, PEN = 320, 12  # the Draw page's, in its pixels; the canvas fits a 360 px phone
+POINTS_DRAWN = 1_000  # the graph takes 784 distances for each, and more would not show at 28x28
 MAX_POINTS = 20_000
 MAX_DRAWING_BYTES = 1_000_000
 
@@ -79,6 +80,11 @@ def _run_ink_graph(strokes: list[Stroke], places: Stroke, brush: float, fit: boo
     points = np.ones((len(places), 3), np.float32)
     points[:, :2] = places
     points[np.cumsum([0, *map(len, strokes[:-1])]), 2] = 0
+    if len(points) > POINTS_DRAWN:  # every nth point, and both ends of each stroke
+        starts = points[:, 2] == 0
+        points = points[
+            starts | np.roll(starts, -1) | (np.arange(len(points)) % (len(points) // POINTS_DRAWN + 1) == 0)
+        ]
     feed = {"points": points, "brush": np.array([brush], np.float32), "fit": np.array([fit], np.float32)}
     return Steps(*_ink_graph().run(["scaled", "image"], feed))
 

@@ -1,4 +1,4 @@
-"""Upload a picture or use the camera. The picture stays in this visit's memory and is never written anywhere."""
+"""Upload a picture or use the camera. The picture is held in memory, for this visit only."""
 
 import base64
 import io
