@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image, ImageDraw
 from playwright.sync_api import Browser, Page
 
 from benchmarks.browser import SEVEN, Server, chromium, draw
@@ -59,6 +60,12 @@ def route_time(server: Server, strokes: list[Any]) -> float:
     return statistics.median(times) * 1000
 
 
+def write_photo(path: Path) -> None:
+    photo = Image.fromarray(np.random.default_rng(0).integers(170, 190, (3000, 4000), np.uint8)).convert("RGB")
+    ImageDraw.Draw(photo).line([(x * 8, y * 8) for x, y in SEVEN[0]], "navy", 25)
+    photo.save(path, quality=85)
+
+
 def one_visit(browser: Browser, home: Path) -> Iterator[Measure]:
     page = browser.new_page(viewport={"width": 1366, "height": 768})
     start = time.perf_counter()
@@ -92,7 +99,18 @@ def one_visit(browser: Browser, home: Path) -> Iterator[Measure]:
 
         page.goto(server.url + "/loss-floor")
         page.get_by_text("The argmax is unharmed").wait_for()
-        yield "server memory (MB)", server.process.memory_info().rss / 1e6
+        yield "server memory after every page (MB)", server.process.memory_info().rss / 1e6
+
+        page.goto(server.url)
+        page.get_by_text("Photo", exact=True).click()
+        upload = page.locator("input[type=file]")
+        upload.wait_for(state="attached")
+        write_photo(home / "photo.jpg")
+        start = time.perf_counter()
+        upload.set_input_files(home / "photo.jpg")
+        wait_until(page, "document.querySelector('[data-reading]').dataset.reading == '7'")
+        yield "a 12-megapixel photo, upload to reading (s)", time.perf_counter() - start
+        yield "server memory after that photo too (MB)", server.process.memory_info().rss / 1e6
         page.close()
 
 

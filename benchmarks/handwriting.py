@@ -1,7 +1,6 @@
 """How well a model reads real handwriting: `python -m benchmarks.handwriting DATA [--model NAME_OR_PATH]`.
 
-DATA holds strokes/pendigits.jsonl, strokes/doodles.jsonl, pictures/scans.zip and pictures/photos/ with its
-labels.csv. Only the writers and doodles that the shipped reader never trained on are scored.
+Only the writers and doodles that the shipped reader never trained on are scored.
 """
 
 import csv
@@ -97,6 +96,7 @@ def cases(data: Path) -> Iterator[tuple[str, list[Case]]]:
 def main(
     data: Path, model: str = DEFAULT_MODEL, mistakes: Annotated[bool, typer.Option(help="List them.")] = False
 ) -> None:
+    """DATA holds strokes/pendigits.jsonl, strokes/doodles.jsonl, pictures/scans.zip and pictures/photos/labels.csv."""
     network = load(locate(model))
     print("| input | count | right | called unsure |\n|---|---|---|---|")
     for name, group in cases(data):

@@ -114,6 +114,14 @@ def test_a_digit_cropped_to_its_ink(digit, pen):
     assert reading(image.crop((left - margin, top, right + margin, bottom)))[1] == digit
 
 
+@pytest.mark.parametrize("digit", DIGITS)
+def test_a_broad_brush_with_a_rough_edge(digit):
+    image = ImageOps.expand(written(digit, pen=32), 20, "white")
+    for x, y in np.concatenate(strokes_of(digit))[::2] * 2 + 20:
+        ImageDraw.Draw(image).line([(x - 22, y), (x + 22, y)], "black", 3)
+    assert reading(image)[1] == digit
+
+
 def test_digits_that_touch_are_cut_apart():
     assert reading(written("30", pitch=58, pen=8)) == ("ok", "30")
 

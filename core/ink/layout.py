@@ -41,14 +41,14 @@ def _gaps(boxes: Boxes) -> NDArray[np.float64]:
 
 
 def _attach_fragments(boxes: Boxes) -> list[Group]:
-    """Bars, feet, dots and broken-off bits join the nearest piece that is much taller."""
-    heights = boxes[:, 3] - boxes[:, 1]
+    """Bars, feet, dots and broken-off bits join the nearest piece that is much taller, or that surrounds them."""
+    widths, heights = (boxes[:, 2:] - boxes[:, :2]).T
     across, down = _gaps(boxes)
+    apart = np.hypot(across.clip(0), down.clip(0))
+    small_and_near = (heights[:, None] < FRAGMENT * heights) & (apart <= NEAR * heights)
+    inside = (across <= -0.9 * widths[:, None]) & (down <= -0.9 * heights[:, None]) & (heights[:, None] < heights)
     # Between boxes that overlap, the wider overlap counts as the nearer.
-    distance = np.hypot(across.clip(0), down.clip(0)) + 0.2 * across.clip(max=0)
-    distance[(heights[:, None] >= FRAGMENT * heights) | (np.hypot(across.clip(0), down.clip(0)) > NEAR * heights)] = (
-        np.inf
-    )
+    distance = np.where(small_and_near | inside, apart + 0.2 * across.clip(max=0), np.inf)
     owner = np.arange(len(boxes))
     for piece in np.argsort(-heights):
         if np.isfinite(distance[piece].min()):
@@ -100,7 +100,7 @@ class Layout:
                 if together + leaning > apart and (
                     together > DOUBTFUL or (gap[first, second] < 0.02 and apart < DOUBTFUL)
                 ):
-                    offers.append((together + leaning - apart, first, second, both))
+                    offers.append((together - apart - 2 * gap[first, second], first, second, both))
         if not offers:
             return self._all_as_one(groups, gap)
         remaining = dict(enumerate(groups))
@@ -125,17 +125,21 @@ class Layout:
         real = [digit for digit in digits if digit.confidence > DOUBTFUL and not self._ink.on_the_edge(digit.pieces)]
         sizes = [(digit.box[2:] - digit.box[:2]).max() for digit in real or digits]
         usual = np.median([size for size in sizes if size >= 0.3 * max(sizes)])
+
+        def smallest(digit: Digit) -> float:  # every stroke but a tap was meant; a picture has smudges
+            return 0.1 if not self._ink.is_picture else 0.3 if digit.confidence > CONVINCING else 0.5
+
         return [
             digit
             for digit in digits
-            if (digit.box[2:] - digit.box[:2]).max() >= (0.3 if digit.confidence > CONVINCING else 0.5) * usual
+            if (digit.box[2:] - digit.box[:2]).max() >= smallest(digit) * usual
             and not (real and digit.confidence < DOUBTFUL and self._ink.on_the_edge(digit.pieces))
         ]
 
     def _cut(self, digit: Digit) -> list[Digit]:
         """Two digits that touch: a wide, unreadable mark whose halves both read well."""
         left, top, right, bottom = digit.box
-        if not self._ink.can_cut or digit.confidence > DOUBTFUL or not 0.85 < (right - left) / (bottom - top) < 2.6:
+        if not self._ink.is_picture or digit.confidence > DOUBTFUL or not 0.85 < (right - left) / (bottom - top) < 2.6:
             return [digit]
 
         def part(start: float, end: float) -> Digit:

@@ -45,7 +45,12 @@ def _strength(grey: Grey) -> Strength:
         candidates.append((paper - grey) / np.maximum(paper, paper.max() / 3 + 1))  # dark surrounds are mostly noise
     peaks = [_peak(candidate) for candidate in candidates]
     enough = next(index for index, peak in enumerate(peaks) if peak >= 0.8 * max(peaks))
-    return candidates[min(enough + 1, len(candidates) - 1)]  # one more, for where strokes meet
+    chosen = min(enough + 1, len(candidates) - 1)  # one more, for where strokes meet
+    # The rough edge of a broad brush passes for thin ink, but then a wider window finds much more that is as dark.
+    areas = [int((candidate > 0.8 * peaks[enough]).sum()) for candidate in candidates]
+    while chosen + 1 < len(candidates) and areas[chosen + 1] > 1.15 * areas[chosen] > 1.5 * areas[chosen - 1]:
+        chosen += 1
+    return candidates[chosen]
 
 
 def _ruled_lines(strength: Strength, level: float) -> Mask:

@@ -51,7 +51,7 @@ def _centred(large: np.ndarray) -> np.ndarray:
 class Picture:
     """Implements core.ink.pieces.Ink. A piece is a connected mark."""
 
-    can_cut = True
+    is_picture = True
 
     def __init__(self, file: BinaryIO) -> None:
         self.grey = decode(file)

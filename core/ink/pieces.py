@@ -19,7 +19,7 @@ class Steps(NamedTuple):
 
 class Ink(Protocol):
     boxes: Boxes  # one per piece
-    can_cut: bool  # whether digits that touch become one piece
+    is_picture: bool  # then digits that touch are one piece, and some pieces are dirt
 
     def draw(self, pieces: Sequence[int], columns: tuple[float, float] | None = None) -> Steps:
         """These pieces as one digit; with `columns`, only the part between those two x."""

@@ -99,7 +99,7 @@ def draw(strokes: list[Stroke], brush: float = BRUSH) -> Steps:
 class Drawing:
     """Implements core.ink.pieces.Ink. A piece is a stroke."""
 
-    can_cut = False
+    is_picture = False
 
     def __init__(self, strokes: object) -> None:
         self.strokes = checked(strokes)
