@@ -58,7 +58,7 @@ def finish(chart: Any, title: str, height: int = HEIGHT) -> dict[str, Any]:
 
 class Axis(NamedTuple):
     title: str
-    format: str = ",~f"  # d3's notation, for the ticks
+    format: str = ",.3~f"  # d3's notation, for the ticks
     tooltip: str = ".4~f"
     domain: tuple[float, float] | None = None
     log: bool = False
@@ -102,13 +102,16 @@ def _lines_spec(title: str, x: Axis, y: Axis, dots: bool) -> dict[str, Any]:
     )
     line = curves.transform_calculate(dash="datum.dashed ? [5, 4] : [1, 0]").mark_line(strokeWidth=1.75, clip=True)
     dash = alt.StrokeDash("series:N", scale=alt.Scale(range={"field": "dash"}), legend=legend)
+    # A run of one epoch or less has no line to dash, so a dashed curve's dots are hollow too.
+    ring = alt.Stroke("colour:N", scale=None)
+    hollow = alt.when("datum.dashed").then(alt.value(0)).otherwise(alt.value(1))
     levels = source("levels").encode(y="y:Q")
     label = levels.mark_text(align="left", baseline="top", dx=4, dy=4, color=GREY, fontSize=12)
     diamond = alt.Shape("series:N", scale=alt.Scale(range=["diamond"]), legend=alt.Legend(symbolStrokeWidth=2))
     published = source("published").mark_point(size=130, color=GREY, strokeWidth=2, opacity=1)
     layers = alt.layer(
         line.encode(dash),
-        curves.mark_circle(size=34, opacity=int(dots)).encode(tooltip=tips),
+        curves.mark_circle(size=40, strokeWidth=1.5, opacity=int(dots)).encode(ring, fillOpacity=hollow, tooltip=tips),
         levels.mark_rule(color=GREY, strokeDash=[2, 3], strokeWidth=1.5),
         label.encode(x=alt.value(0), text="label:N"),
         published.encode(diamond, x="x:Q", y="y:Q", tooltip=tips),

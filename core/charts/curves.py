@@ -17,7 +17,7 @@ def points(rows: list[Row], column: str, against: str = "epoch") -> list[Point]:
 def run_charts(run: Run) -> list[Chart]:
     """Step loss, loss per epoch, and accuracy per epoch."""
     log, span = run.rows(LOG), (0, run.recipe.epochs)
-    train, test = Series("train", colour(run), dashed=True), Series("test", colour(run))
+    train, test = Series("train (hollow)", colour(run), dashed=True), Series("test", colour(run))
     levels = [SOFTMAX_FLOOR] if run.recipe.softmax_twice else []
     theirs = published.figures().get(run.id) if run.shipped else None
     their_loss, their_accuracy = (theirs.loss_by_epoch, theirs.accuracy_by_epoch) if theirs else ({}, {})
