@@ -210,12 +210,6 @@ def new_folder(visitor: str) -> Path:
     return paths.runs_folder() / visitor / secrets.token_hex(16)
 
 
-def find(name: str) -> Run | None:
-    """A shipped run by its name, or any stored run by its id."""
-    folder = paths.find_run_folder(name)
-    return Run.open(folder) if folder else None
-
-
 def shipped() -> dict[str, Run]:
     return {name: Run.open(paths.SHIPPED / name) for name in presets() if (paths.SHIPPED / name).is_dir()}
 

@@ -3,7 +3,7 @@
 import psutil
 import pytest
 
-from core import recipe, runs
+from core import paths, recipe, runs
 from core.runs import STEPS, Run
 from core.trainer import Trainer
 from tests.conftest import eventually
@@ -61,4 +61,4 @@ def test_a_half_written_row_is_left_out(tmp_path):
 @pytest.mark.parametrize("name", ["..", "../models/small", "*", "", "small/", "a" * 5000])
 def test_a_name_from_a_link_is_never_a_path(name):
     Run.create(runs.new_folder("ann"), BRIEF, "cpu")
-    assert runs.find(name) is None
+    assert paths.find_run_folder(name) is None

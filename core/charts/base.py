@@ -61,12 +61,9 @@ class Axis(NamedTuple):
     format: str = ",.3~f"  # d3's notation, for the ticks
     tooltip: str = ".4~f"
     domain: tuple[float, float] | None = None
-    log: bool = False
 
     def encoding(self, channel: Any, field: str) -> Any:
-        scale = alt.Scale(
-            zero=False, nice=False, type="log" if self.log else "linear", padding=18 if field == "y" else 6
-        )
+        scale = alt.Scale(zero=False, nice=False, padding=18 if field == "y" else 6)
         if self.domain:
             scale.domain, scale.padding = list(self.domain), 0
         return channel(f"{field}:Q", title=self.title, scale=scale, axis=alt.Axis(format=self.format, tickCount=6))

@@ -35,17 +35,19 @@ def _on_a_background(picture: Image.Image) -> Image.Image:
     return background
 
 
-def _shrunk_to_grey(picture: Image.Image) -> Image.Image:
+def _working_size(picture: Image.Image) -> tuple[int, int]:
     scale = min(max(SHORTEST, max(picture.size)), LONGEST) / max(picture.size)
-    picture.draft("L", (max(round(picture.width * scale), 1), max(round(picture.height * scale), 1)))
+    return max(round(picture.width * scale), 1), max(round(picture.height * scale), 1)
+
+
+def _shrunk_to_grey(picture: Image.Image) -> Image.Image:
+    picture.draft("L", _working_size(picture))
     ImageOps.exif_transpose(picture, in_place=True)
     if picture.mode.startswith(("I", "F")):  # more than 8 bits, which `convert` would clip
         levels = np.nan_to_num(np.asarray(picture, np.float32))
         picture = Image.fromarray((levels.clip(0) * (255 / max(levels.max(), 1e-9))).astype(np.uint8))
     picture = picture.convert("RGBA").convert("LA") if picture.has_transparency_data else picture.convert("L")
-    scale = min(max(SHORTEST, max(picture.size)), LONGEST) / max(picture.size)
-    size = (max(round(picture.width * scale), 1), max(round(picture.height * scale), 1))
-    picture = picture.resize(size, Image.Resampling.BICUBIC, reducing_gap=2)
+    picture = picture.resize(_working_size(picture), Image.Resampling.BICUBIC, reducing_gap=2)
     return _on_a_background(picture) if picture.mode == "LA" else picture
 
 

@@ -91,11 +91,9 @@ class Layout:
             if both in self._read or self._trials < MAX_TRIALS:
                 self._trials += both not in self._read
                 apart = min(self.digit(groups[first]).confidence, self.digit(groups[second]).confidence)
-                # A gap speaks for two digits, and boxes that touch for one...
+                # A gap speaks for two digits. Boxes that touch speak for one, and so do unlike heights.
                 leaning = 0.15 if gap[first, second] < 0.02 else -gap[first, second] / 2
-                leaning += 0.3 * (
-                    min(sizes[[first, second], 1]) < 0.65 * taller[first, second]
-                )  # ...as do unlike heights
+                leaning += 0.3 * (min(sizes[[first, second], 1]) < 0.65 * taller[first, second])
                 together = self.digit(both).confidence
                 if together + leaning > apart and (
                     together > DOUBTFUL or (gap[first, second] < 0.02 and apart < DOUBTFUL)
