@@ -74,7 +74,11 @@ def read(
     from core.model import load, locate
     from core.reading import read_files
 
-    network = load(locate(model))
+    network = load(path := locate(model))
+    if not (network.is_ours or as_json):
+        from core.catalogue import Entry
+
+        print(f"{path.name}: {Entry.of_file(path).facts()}", file=sys.stderr)
     failed = False
     for result in read_files(files, network):
         failed |= result["status"] == "error"
@@ -90,9 +94,41 @@ def read(
     raise typer.Exit(int(failed))
 
 
+@cli.command()
+def floor(
+    classes: Annotated[int, Option(help="The number of classes, K.")] = 10,
+    loss: Annotated[float | None, Option(help="Where your loss is stuck.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """The floor that a softmax before CrossEntropyLoss puts under the loss, and what a plateau means."""
+    from core import plateau
+
+    facts = plateau.explain(classes, loss)
+    if as_json:
+        print(json.dumps(facts))
+        return
+    print(f"With {classes:,} classes and softmax twice, the floor is {facts['floor']:.4f}", end=" ")
+    print(f"and the ceiling {facts['ceiling']:.4f}. An even guess costs {facts['chance']:.4f}.")
+    if loss is not None:
+        causes = [f"- {cause['name']}: {cause['text']}" for cause in facts["causes"]]
+        print(f"\nA loss stuck at {loss:g}:", *causes or [plateau.NONE_OF_THESE], sep="\n")
+
+
 @cli.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
-def app(context: typer.Context) -> None:
+def app(
+    context: typer.Context,
+    models: Annotated[
+        list[str] | None, Option("--model", help="An ONNX file or a run folder, to list as well.")
+    ] = None,
+) -> None:
     """Start the app. Further options go to `streamlit run`, such as --server.port 8600."""
+    if models:
+        from core import catalogue, model
+
+        files = [model.locate(name).absolute() for name in models]
+        for file in files:
+            print(f"{file.name}: {catalogue.Entry.of_file(file).facts()}", flush=True)
+        os.environ[catalogue.GIVEN_VARIABLE] = os.pathsep.join(map(str, files))
     os.execv(sys.executable, [sys.executable, "-m", "streamlit", "run", str(paths.ROOT / "app.py"), *context.args])
 
 

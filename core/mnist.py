@@ -24,6 +24,9 @@ MD5 = {
     "t10k-labels-idx1-ubyte.gz": "27ae3e4e09519cfbb04c329615203637",
 }
 
+PREFIX = {"train": "train", "test": "t10k"}
+
+Split = Literal["train", "test"]
 Images = NDArray[np.float32]  # [N, 1, 28, 28], 0 to 1, white ink on black
 
 
@@ -57,8 +60,11 @@ def unpack(name: str) -> bytes:
 
 
 @cache
-def load(split: Literal["train", "test"]) -> Digits:
-    prefix = "train" if split == "train" else "t10k"
-    pixels = np.frombuffer(unpack(f"{prefix}-images-idx3-ubyte.gz"), np.uint8, offset=16)
-    labels = np.frombuffer(unpack(f"{prefix}-labels-idx1-ubyte.gz"), np.uint8, offset=8)
-    return Digits(pixels.reshape(-1, 1, 28, 28), labels.astype(np.int64))
+def labels(split: Split) -> NDArray[np.int64]:
+    return np.frombuffer(unpack(f"{PREFIX[split]}-labels-idx1-ubyte.gz"), np.uint8, offset=8).astype(np.int64)
+
+
+@cache
+def load(split: Split) -> Digits:
+    pixels = np.frombuffer(unpack(f"{PREFIX[split]}-images-idx3-ubyte.gz"), np.uint8, offset=16)
+    return Digits(pixels.reshape(-1, 1, 28, 28), labels(split))

@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -11,12 +12,19 @@ from core import paths
 from core.errors import LabError
 from core.mnist import Digits, Images
 
+PRODUCER = "digitlab"
 UNSURE_KEY = "unsure_below"  # in the file's metadata, where a run has calibrated it
 UNCALIBRATED = 0.5  # otherwise: unsure unless the best digit is likelier than all the others together
-BATCH = 64  # keeps the activations in the CPU's cache
+BATCH, MAX_FIXED_BATCH = 64, 10_000  # the first keeps the activations in the CPU's cache
+LAYOUTS = ([1, 28, 28], [28, 28, 1], [784])  # with one channel, all three hold the pixels in the same order
+EXPECTED = (
+    "Expected one float32 input of shape [N, 1, 28, 28], [N, 28, 28, 1] or [N, 784], "
+    "and an output [N, 10] of logits, log-probabilities or probabilities"
+)
+Values = NDArray[np.float32]
 
 
-def open_session(graph: bytes, threads: int = 1) -> onnxruntime.InferenceSession:
+def open_session(graph: bytes | Path, threads: int = 1) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4  # failures are raised; it need not print them too
@@ -24,38 +32,91 @@ def open_session(graph: bytes, threads: int = 1) -> onnxruntime.InferenceSession
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
+def _shape_text(shape: list[int | str | None]) -> str:
+    return f"[{', '.join(str(size) if isinstance(size, int) else 'N' for size in shape)}]"
+
+
+def _kind_of(scores: Values) -> str:
+    def add_up_to_one(probs: Values) -> bool:
+        return bool(probs.min() >= 0 and np.allclose(probs.sum(1), 1, atol=1e-3))
+
+    if add_up_to_one(scores):
+        return "probabilities"
+    return "log-probabilities" if scores.max() < 1e-3 and add_up_to_one(np.exp(scores)) else "logits"
+
+
 class Model:
-    def __init__(self, graph: bytes, threads: int = 1) -> None:
+    """Any digit classifier, behind one interface: images in, probabilities out."""
+
+    def __init__(self, graph: bytes | Path, threads: int = 1) -> None:
         self._session = open_session(graph, threads)
-        inputs, outputs = self._session.get_inputs(), self._session.get_outputs()
-        if [(one.name, one.shape[1:]) for one in inputs] != [("image", [1, 28, 28])] or outputs[0].name != "probs":
-            raise LabError("Expected a model with the input image [N, 1, 28, 28] and the first output probs [N, 10].")
-        metadata = self._session.get_modelmeta().custom_metadata_map
-        self.unsure_below = float(metadata.get(UNSURE_KEY, UNCALIBRATED))
-        self.map_names: list[str] = [output.name for output in self._session.get_outputs()[1:]]
+        inputs, outputs = self._session.get_inputs(), [output.name for output in self._session.get_outputs()]
+        if len(inputs) != 1 or inputs[0].type != "tensor(float)" or inputs[0].shape[1:] not in LAYOUTS:
+            found = " and ".join(f"{one.type} {_shape_text(one.shape)}" for one in inputs)
+            raise LabError(f"{EXPECTED}, but this model takes {found or 'no input'}.")
+        self.input_name, (batch, *self._layout) = inputs[0].name, inputs[0].shape
+        self.takes = _shape_text(inputs[0].shape)
+        self._fixed_batch = batch if isinstance(batch, int) and batch > 0 else 0
+        if self._fixed_batch > MAX_FIXED_BATCH:
+            raise LabError(f"This model's batch is fixed at {batch:,}, over the limit of {MAX_FIXED_BATCH:,}.")
+        self.output_name, self.gives = self._find_scores(outputs)
+        metadata = self._session.get_modelmeta()
+        self.is_ours = metadata.producer_name == PRODUCER
+        self.unsure_below = float(metadata.custom_metadata_map.get(UNSURE_KEY, UNCALIBRATED))
+        self.map_names: list[str] = outputs[1:] if self.is_ours else []
 
-    def probs(self, images: Images) -> NDArray[np.float32]:
+    def _find_scores(self, outputs: list[str]) -> tuple[str, str]:
+        """The output that holds the answer, and its kind. A file need not declare either, so try it."""
+        feed = self.feed(np.random.default_rng(0).random((2, 1, 28, 28), np.float32)[: self._fixed_batch or 2])
+        try:
+            results = dict(zip(outputs, self._session.run(None, feed), strict=True))
+        except Exception:  # onnxruntime's errors share no narrower base
+            raise LabError(f"{EXPECTED}, but this model fails on a batch of {len(feed[self.input_name])}.") from None
+        for name, scores in results.items():
+            if np.shape(scores) == (len(feed[self.input_name]), 10) and scores.dtype.kind == "f":
+                return name, _kind_of(scores)
+        found = " and ".join(_shape_text(output.shape) for output in self._session.get_outputs())
+        raise LabError(f"{EXPECTED}, but this model gives {found}.")
+
+    def feed(self, images: Images) -> dict[str, Values]:
+        if len(images) < self._fixed_batch:
+            images = np.resize(images, (self._fixed_batch, 1, 28, 28))  # filled up with repeats
+        return {self.input_name: images.reshape(-1, *self._layout)}
+
+    def probs(self, images: Images) -> Values:
         """[N, 10]"""
-        batches = (images[start : start + BATCH] for start in range(0, len(images), BATCH))
-        return np.concatenate([self._session.run(["probs"], {"image": batch})[0] for batch in batches])
+        size = self._fixed_batch or BATCH
+        feeds = (self.feed(images[start : start + size]) for start in range(0, len(images), size))
+        scores = np.concatenate([self._session.run([self.output_name], feed)[0] for feed in feeds])[: len(images)]
+        return scores if self.gives == "probabilities" else softmax(scores)
 
-    def feature_maps(self, image: Images) -> dict[str, NDArray[np.float32]]:
+    def feature_maps(self, image: Images) -> dict[str, Values]:
         """[channels, height, width] by layer, for a batch of one."""
-        maps = self._session.run(None, {"image": image})[1:]
+        maps = self._session.run(self.map_names, self.feed(image)) if self.map_names else []
         return {name: batch[0] for name, batch in zip(self.map_names, maps, strict=True)}
 
+    def probs_of(self, digits: Digits) -> Values:
+        """A part at a time: as floats, the whole test set would take 31 MB."""
+        starts = range(0, len(digits.labels), max(self._fixed_batch, 16 * BATCH))
+        return np.concatenate([self.probs(digits.images(slice(start, start + starts.step))) for start in starts])
+
     def accuracy(self, digits: Digits) -> float:
-        return float((self.probs(digits.images()).argmax(1) == digits.labels).mean())
+        return float((self.probs_of(digits).argmax(1) == digits.labels).mean())
 
 
-@lru_cache(maxsize=32)
+def softmax(scores: NDArray[Any]) -> NDArray[Any]:
+    powers = np.exp(scores - scores.max(-1, keepdims=True))
+    return powers / powers.sum(-1, keepdims=True)
+
+
+@lru_cache(maxsize=16)
 def _load(path: Path, modified: int) -> Model:
     try:
-        return Model(path.read_bytes())
+        return Model(path)  # by its path, since PyTorch's exporter puts the weights in a file beside it
     except LabError:
         raise
-    except Exception:  # onnxruntime's errors share no narrower base
-        raise LabError(f"{path.name} is not a readable ONNX model.") from None
+    except Exception:
+        raise LabError(f"{path.name} is not a readable ONNX model, or its weights file is not beside it.") from None
 
 
 def load(path: Path) -> Model:

@@ -9,9 +9,10 @@ ROOT = Path(__file__).resolve().parent.parent
 ASSETS = ROOT / "assets"
 PRESETS = ASSETS / "presets"
 SHIPPED = ASSETS / "models"
+OTHER_SEEDS = ASSETS / "seeds"  # of the twins
 INK_GRAPH = ASSETS / "ink.onnx"
 DEFAULT_MODEL = "reader"
-MODEL_FILE = "model.onnx"
+MODEL_FILE, ANSWERS_FILE = "model.onnx", "answers.npy"
 
 
 def home() -> Path:

@@ -12,6 +12,7 @@ class Published(Frozen):
     parameters: int
     accuracy_by_epoch: dict[int, float]
     loss_by_epoch: dict[int, float] = {}
+    printed_loss: float | None = None  # what its script prints as the average test loss after one epoch
 
     @property
     def accuracy(self) -> float:

@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from core import model, paths, reading, view, visitors
+from core import catalogue, model, paths, reading, view, visitors
 from core.errors import LabError
 from core.ink import strokes
 
@@ -46,9 +46,9 @@ def _answer(body: bytes) -> dict[str, Any]:
     if not (isinstance(name, str) and isinstance(centre, bool) and isinstance(detail, bool)):
         raise LabError("model must be text; centre and detail must be true or false.")
     drawing = strokes.Drawing(asked.get("strokes"))
-    if not (folder := paths.find_run_folder(name)):
+    if not (path := catalogue.model_path(name)):
         raise Refusal(404, "model is neither a shipped model's name nor a run's id.")
-    network = model.load(folder / paths.MODEL_FILE)
+    network = model.load(path)
     result = reading.read(drawing, network, centre)
     return view.describe(result, network, drawing) if detail else result.summary()
 

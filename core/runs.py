@@ -20,6 +20,7 @@ Device = Literal["auto", "cpu", "cuda", "mps"]
 Row = dict[str, float]
 
 RECORD, LOG, STEPS, STOP = "run.json", "log.csv", "steps.csv", ".stop"
+AUGMENTED = "augmented.npy"  # a few training images, before and after
 COMMAND_LINE = "command-line"  # stands in for a visitor on runs made by `cli.py train`
 MNIST, SYNTHESISED = "MNIST", "synthesised"  # the names in `data` that are not extra data
 KILLED = "The training process was killed before the run ended."
@@ -119,7 +120,7 @@ class Run:
             status = cls.open(folder).record.status
             if status in ("finished", "running"):
                 raise LabError(f"{folder} holds a {status} run. Choose another folder.")
-            for name in (LOG, STEPS, STOP, paths.MODEL_FILE):
+            for name in (LOG, STEPS, STOP, AUGMENTED, paths.ANSWERS_FILE, paths.MODEL_FILE):
                 (folder / name).unlink(missing_ok=True)
         elif taken := [name for name in (LOG, STEPS, paths.MODEL_FILE) if (folder / name).exists()]:
             raise LabError(f"{folder} already holds {taken[0]}. Choose another folder.")
@@ -144,7 +145,7 @@ class Run:
 
     @property
     def shipped(self) -> bool:
-        return self.folder.parent == paths.SHIPPED
+        return self.folder.parent in (paths.SHIPPED, paths.OTHER_SEEDS)
 
     @property
     def label(self) -> str:
@@ -212,6 +213,10 @@ def new_folder(visitor: str) -> Path:
 
 def shipped() -> dict[str, Run]:
     return {name: Run.open(paths.SHIPPED / name) for name in presets() if (paths.SHIPPED / name).is_dir()}
+
+
+def other_seeds() -> list[Run]:
+    return [Run.open(folder) for folder in sorted(paths.OTHER_SEEDS.iterdir())]
 
 
 def stored(visitor: str) -> list[Run]:

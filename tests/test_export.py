@@ -7,7 +7,8 @@ import torch
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from core import mnist, model, paths, recipe, runs
+from core import answers, mnist, model, paths, recipe, runs
+from core.answers import Answers
 from core.errors import LabError
 from training.export import export
 from training.network import build_network
@@ -88,7 +89,8 @@ def test_a_shipped_file_scores_what_its_record_says(name):
     graph = run.model_path.read_bytes()
     assert str(paths.ROOT).encode() not in graph
     network, test = model.Model(graph), mnist.load("test")  # from bytes, so it can need no side file
-    assert network.accuracy(test) == pytest.approx(run.record.test_accuracy, abs=2e-4)
+    scored, saved = Answers.by(network), answers.of(run.model_path)
+    assert (scored.digits != saved.digits).sum() <= 2 and saved.accuracy == run.record.test_accuracy
     assert run.record.test_accuracy >= AT_LEAST[name]
     assert network.probs(test.images(slice(2))).argmax(1).tolist() == [7, 2]
 

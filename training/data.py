@@ -1,6 +1,6 @@
 """MNIST as tensors, downloaded again if the bundled copy is damaged."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -38,7 +38,7 @@ def download(name: str) -> None:
     )
 
 
-def load_or_repair(split: Literal["train", "test"]) -> mnist.Digits:
+def load_or_repair(split: mnist.Split) -> mnist.Digits:
     while True:
         try:
             return mnist.load(split)

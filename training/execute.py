@@ -3,20 +3,24 @@
 import time
 from collections.abc import Callable, Sequence
 
+import numpy as np
 import torch
 
-from core import reproduce
+from core import paths, reproduce
+from core.answers import Answers
 from core.errors import LabError
 from core.extra_data import Source
 from core.model import Model
-from core.runs import STOP, STOPPED, Row, Run, training_lock, write_atomically
+from core.runs import AUGMENTED, STOP, STOPPED, Row, Run, training_lock, write_atomically
 from training import machine
+from training.augment import NONE, augment
 from training.data import Examples, load_or_repair
 from training.export import export
 from training.loop import train
 from training.meter import Diverged, Meter
 from training.mix import assemble, calibrate
 
+SAMPLES = 12
 Watcher = Callable[[str, Row], None]
 
 
@@ -79,6 +83,17 @@ def _train_and_export(run: Run, watch: Watcher, extra: Sequence[Source]) -> None
         calibration = calibrate(Model(graph), mix.validation)
         graph = export(network, run.recipe, calibration.unsure_below)
         run.update(calibration=calibration)
-    accuracy = Model(graph, torch.get_num_threads()).accuracy(test)
-    write_atomically(run.model_path, graph)
+    accuracy = save_model(run, graph)
     run.end("finished", test_accuracy=accuracy, train_seconds=meter.seconds)
+
+
+def save_model(run: Run, graph: bytes) -> float:
+    """With what the pages need and could not work out quickly, or without PyTorch. Returns the test accuracy."""
+    answers = Answers.by(Model(graph, torch.get_num_threads()))
+    np.save(run.folder / paths.ANSWERS_FILE, answers.table)
+    if run.recipe.augment != NONE:
+        before = torch.tensor(load_or_repair("train").images(slice(SAMPLES)))
+        pairs = torch.stack([before, augment(before, run.recipe.augment)])  # [2, SAMPLES, 1, 28, 28]
+        np.save(run.folder / AUGMENTED, (pairs * 255).round().byte().numpy())
+    write_atomically(run.model_path, graph)
+    return answers.accuracy

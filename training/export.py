@@ -13,7 +13,7 @@ from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval, fuse_linear_bn_eval
 
 from core import layers
-from core.model import UNSURE_KEY
+from core.model import PRODUCER, UNSURE_KEY
 from core.recipe import Recipe
 
 OPSET, IR_VERSION = 20, 9
@@ -99,7 +99,7 @@ def export(network: nn.Sequential, recipe: Recipe, unsure_below: float | None = 
         helper.make_graph(graph.nodes, "digits", inputs, outputs, graph.weights),
         opset_imports=[helper.make_opsetid("", OPSET)],
         ir_version=IR_VERSION,
-        producer_name="digitlab",
+        producer_name=PRODUCER,
     )
     if unsure_below is not None:
         helper.set_model_props(model, {UNSURE_KEY: str(unsure_below)})

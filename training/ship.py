@@ -8,22 +8,34 @@ from typing import Annotated
 
 import typer
 
-from core import paths, recipe
+from core import mnist, model, paths, recipe, twins
+from core.inside import moving
 from core.runs import write_atomically
 from training.ink import export_ink
 from training.terminal import train_in_terminal
+
+TWIN_SEEDS = 5
+
+
+def ship_run(chosen: recipe.Recipe, folder: Path, extra_data: list[Path]) -> None:
+    with tempfile.TemporaryDirectory() as scratch:  # so that a run cut short leaves the shipped one whole
+        run = train_in_terminal(chosen, "cpu", Path(scratch), extra_data)
+        if not run.finished:
+            sys.exit(run.record.message)
+        if folder.name in moving.PAIR:
+            for row in moving.rows(model.load(run.model_path), mnist.load("test")):
+                run.append(moving.TABLE, row)
+        shutil.copytree(scratch, folder, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True)
+        folder.chmod(0o755)
 
 
 def ship(name: str, extra_data: list[Path]) -> None:
     if name == "ink":
         write_atomically(paths.INK_GRAPH, export_ink())
         return
-    with tempfile.TemporaryDirectory() as scratch:  # so that a run cut short leaves the shipped one whole
-        run = train_in_terminal(recipe.load(name), "cpu", Path(scratch), extra_data if name == "reader" else [])
-        if not run.finished:
-            sys.exit(run.record.message)
-        shutil.copytree(scratch, paths.SHIPPED / name, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True)
-        (paths.SHIPPED / name).chmod(0o755)
+    ship_run(recipe.load(name), paths.SHIPPED / name, extra_data if name == "reader" else [])
+    for seed in range(1, TWIN_SEEDS if name in twins.NAMES else 1):
+        ship_run(recipe.load(name).changed({"seed": seed}), paths.OTHER_SEEDS / f"{name}-seed-{seed}", [])
 
 
 def main(

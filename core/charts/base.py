@@ -61,9 +61,11 @@ class Axis(NamedTuple):
     format: str = ",.3~f"  # d3's notation, for the ticks
     tooltip: str = ".4~f"
     domain: tuple[float, float] | None = None
+    log: bool = False
 
     def encoding(self, channel: Any, field: str) -> Any:
-        scale = alt.Scale(zero=False, nice=False, padding=18 if field == "y" else 6)
+        scale = alt.Scale(type="log" if self.log else "linear", zero=False, nice=False)
+        scale.padding = 18 if field == "y" else 6
         if self.domain:
             scale.domain, scale.padding = list(self.domain), 0
         return channel(f"{field}:Q", title=self.title, scale=scale, axis=alt.Axis(format=self.format, tickCount=6))
@@ -97,7 +99,9 @@ def _lines_spec(title: str, x: Axis, y: Axis, dots: bool) -> dict[str, Any]:
         *place,
         alt.Color("series:N", scale=alt.Scale(range={"field": "colour"}), legend=legend),
     )
-    line = curves.transform_calculate(dash="datum.dashed ? [5, 4] : [1, 0]").mark_line(strokeWidth=1.75, clip=True)
+    line = curves.transform_calculate(dash="[5 + length(datum.colour) / 1000, datum.dashed ? 4 : 0]").mark_line(
+        strokeWidth=1.75, clip=True
+    )
     dash = alt.StrokeDash("series:N", scale=alt.Scale(range={"field": "dash"}), legend=legend)
     # A run of one epoch or less has no line to dash, so a dashed curve's dots are hollow too.
     ring = alt.Stroke("colour:N", scale=None)
@@ -112,6 +116,7 @@ def _lines_spec(title: str, x: Axis, y: Axis, dots: bool) -> dict[str, Any]:
         levels.mark_rule(color=GREY, strokeDash=[2, 3], strokeWidth=1.5),
         label.encode(x=alt.value(0), text="label:N"),
         published.encode(diamond, x="x:Q", y="y:Q", tooltip=tips),
+        source("marks").mark_rule(color=GREY, strokeWidth=1.5).encode(x="x:Q"),
         source("span").mark_tick(opacity=0, aria=False).encode(x="x:Q"),
     )
     return finish(layers.resolve_scale(shape="independent"), title)
@@ -125,14 +130,21 @@ def lines(
     levels: Sequence[Level] = (),
     published: Iterable[Point] = (),
     span: Sequence[float] = (),
+    marks: Sequence[float] = (),
     dots: bool = True,
 ) -> Chart:
-    """`span` holds values that the x axis must reach even before a curve does."""
-    rows = [(*point, one.name, one.colour, int(one.dashed)) for one, points in curves.items() for point in points]
+    """`span` holds values that the x axis must reach even before a curve does; `marks` get a vertical line."""
+    # Vega drops repeats from a range that it reads from a table, so spaces make each curve's colour and dash unique.
+    rows = [
+        (*point, one.name, one.colour + " " * number, int(one.dashed))
+        for number, (one, points) in enumerate(curves.items())
+        for point in points
+    ]
     tables = {
         "rows": table(rows, x=float, y=float, series=str, colour=str, dashed=int),
         "levels": table(levels, y=float, label=str),
         "published": table([(*point, "published") for point in published], x=float, y=float, series=str),
+        "marks": table([(value,) for value in marks], x=float),
         "span": table([(value,) for value in span], x=float),
     }
     return Chart(_lines_spec(title, x, y, dots), tables, title)

@@ -18,7 +18,8 @@ def run_charts(run: Run) -> list[Chart]:
     """Step loss, loss per epoch, and accuracy per epoch."""
     log, span = run.rows(LOG), (0, run.recipe.epochs)
     train, test = Series("train (hollow)", colour(run), dashed=True), Series("test", colour(run))
-    levels = [SOFTMAX_FLOOR] if run.recipe.softmax_twice else []
+    least = floor.of_recipe(run.recipe)
+    levels = [Level(least.loss, f"floor from {least.cause}: {least.loss:.3f}")] if least else []
     theirs = published.figures().get(run.id) if run.shipped else None
     their_loss, their_accuracy = (theirs.loss_by_epoch, theirs.accuracy_by_epoch) if theirs else ({}, {})
     steps = {Series("training batches", colour(run)): points(run.rows(STEPS), "loss")}

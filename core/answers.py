@@ -1,0 +1,58 @@
+"""A model's answers to the 10,000 test images. A run saves them, since scoring can take seconds."""
+
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core import mnist, model, paths
+
+COLUMNS = np.dtype([("digit", "u1"), ("confidence", "<f4")])
+
+
+class Answers(NamedTuple):
+    table: NDArray[Any]  # [10000] of COLUMNS
+
+    @classmethod
+    def by(cls, network: model.Model) -> "Answers":
+        probs = network.probs_of(mnist.load("test"))
+        return cls(np.asarray(np.rec.fromarrays([probs.argmax(1), probs.max(1)], dtype=COLUMNS)))
+
+    @property
+    def digits(self) -> NDArray[np.uint8]:
+        return self.table["digit"]
+
+    @property
+    def confidence(self) -> NDArray[np.float32]:
+        return self.table["confidence"]
+
+    @property
+    def right(self) -> NDArray[np.bool_]:
+        return self.digits == mnist.labels("test")
+
+    @property
+    def accuracy(self) -> float:
+        return float(self.right.mean())
+
+    def confusion(self) -> NDArray[np.int64]:
+        """[label, answer]"""
+        return np.bincount(mnist.labels("test") * 10 + self.digits, minlength=100).reshape(10, 10)
+
+    def most_confident(self, among: NDArray[np.bool_]) -> list[int]:
+        chosen = np.flatnonzero(among)
+        return chosen[np.argsort(-self.confidence[chosen], kind="stable")].tolist()
+
+
+@lru_cache(maxsize=8)
+def _scored(network: model.Model) -> Answers:
+    return Answers.by(network)
+
+
+def of(model_path: Path) -> Answers:
+    if model_path.name == paths.MODEL_FILE:
+        with suppress(OSError, ValueError, EOFError):  # a file on its own, or a folder without them
+            return Answers(np.load(model_path.with_name(paths.ANSWERS_FILE)))
+    return _scored(model.load(model_path))

@@ -1,0 +1,1 @@
+"""What the Inside page shows of a model, all from its ONNX file."""

@@ -1,0 +1,34 @@
+"""Shift and rotate digits, and score a model on the moved test set."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from PIL import Image
+
+from core.mnist import Digits, Images
+from core.model import Model
+from core.runs import Row
+
+PAIR = ("mlp", "small")  # the shipped runs that are set side by side
+TABLE = "moved.csv"  # in their folders
+MAX_SHIFT, MAX_DEGREES = 8, 60
+
+
+def moved(images: Images, right: int = 0, down: int = 0, degrees: int = 0) -> Images:
+    """Turned clockwise about the middle, then shifted."""
+
+    def move(image: Images) -> Image.Image:
+        return Image.fromarray(image[0]).rotate(-degrees, Image.Resampling.BILINEAR, translate=(right, down))
+
+    return np.stack([np.asarray(move(image)) for image in images])[:, None]
+
+
+def accuracy_when_moved(model: Model, digits: Digits, right: int, degrees: int) -> float:
+    return float((model.probs(moved(digits.images(), right, 0, degrees)).argmax(1) == digits.labels).mean())
+
+
+def rows(model: Model, digits: Digits) -> Iterator[Row]:
+    moves = {(right, 0) for right in range(-MAX_SHIFT, MAX_SHIFT + 1)}
+    moves |= {(0, degrees) for degrees in range(-MAX_DEGREES, MAX_DEGREES + 1, 10)}
+    for right, degrees in sorted(moves):
+        yield {"right": right, "degrees": degrees, "accuracy": accuracy_when_moved(model, digits, right, degrees)}

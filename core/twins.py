@@ -1,0 +1,68 @@
+"""The twin runs: `classic`, with its softmax, and `classic-fixed`, without."""
+
+import statistics
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core import floor, mnist, model, recipe, runs
+from core.recipe import Recipe
+from core.runs import Run
+
+NAMES = ("classic", "classic-fixed")
+STUCK_BELOW = 0.001  # p(true)
+
+
+def recipes(seed: int) -> list[Recipe]:
+    return [recipe.load(name).changed({"seed": seed}) for name in NAMES]
+
+
+def among(stored: list[Run], seed: int) -> list[Run]:
+    """The newest pair with this seed that is finished or under way, or an empty list."""
+    alive = [run for run in stored if run.record.seed == seed and (run.active or run.finished)]
+    pair = [run for wanted in recipes(seed) for run in [run for run in alive if run.recipe == wanted][:1]]
+    return pair if len(pair) == len(NAMES) else []
+
+
+class PerImage(NamedTuple):
+    """What the run with the bug makes of each test image."""
+
+    probs: NDArray[np.float64]  # [10000, 10]
+    losses: NDArray[np.float64]  # as trained
+    on_the_truth: NDArray[np.float64]
+
+    def stuck(self) -> list[int]:
+        """Confidently wrong, the worst first."""
+        return np.argsort(self.on_the_truth, kind="stable")[: (self.on_the_truth < STUCK_BELOW).sum()].tolist()
+
+    def gradient(self, index: int) -> float:
+        """On the true digit's score."""
+        with np.errstate(divide="ignore"):  # in float32, a probability can be exactly 0
+            logits, truth = np.log(self.probs[index]), int(mnist.labels("test")[index])
+        return floor.gradient_twice(logits, truth)[truth] + 0
+
+
+@lru_cache(maxsize=4)
+def per_image(network: model.Model) -> PerImage:
+    probs, labels = network.probs_of(mnist.load("test")).astype(np.float64), mnist.labels("test")
+    return PerImage(probs, floor.cross_entropy(probs, labels), probs[np.arange(len(labels)), labels])
+
+
+class Spread(NamedTuple):
+    mean: float
+    deviation: float
+
+    @classmethod
+    def of(cls, values: list[float]) -> "Spread":
+        return cls(statistics.fmean(values), statistics.stdev(values) if len(values) > 1 else 0)
+
+    def as_percent(self) -> str:
+        return f"{100 * self.mean:.2f} ± {100 * self.deviation:.2f}"
+
+
+def accuracies() -> list[list[float]]:
+    """Of each twin, by seed."""
+    shipped = sorted([*runs.shipped().values(), *runs.other_seeds()], key=lambda run: run.record.seed)
+    return [[run.record.test_accuracy or 0 for run in shipped if run.recipe.name == name] for name in NAMES]
