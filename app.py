@@ -12,7 +12,7 @@ from core.routes import routes
 from core.trainer import trainer
 from core.visitors import VisitorCookie
 from pages.widgets import frontend
-from pages.widgets.visitor import plain
+from pages.widgets.text import plain
 
 ICON = str(paths.ASSETS / "icon.svg")  # a Material icon here would be fetched from Google
 
@@ -24,6 +24,7 @@ def main() -> None:
     pages = [
         st.Page("pages/draw.py", title="Draw", icon=":material/draw:", default=True),
         st.Page("pages/train.py", title="Train", icon=":material/model_training:"),
+        st.Page("pages/inside.py", title="Inside", icon=":material/search:"),
         st.Page(
             "pages/loss_floor.py",
             title="Loss floor",

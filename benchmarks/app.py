@@ -98,7 +98,9 @@ def one_visit(browser: Browser, home: Path) -> Iterator[Measure]:
         yield "Stop to stopped (s)", time.perf_counter() - start
 
         page.goto(server.url + "/loss-floor")
-        page.get_by_text("The argmax is unharmed").wait_for()
+        page.get_by_text("Is your own loss stuck?").wait_for()
+        page.goto(server.url + "/inside")
+        page.get_by_text("Where its").wait_for()
         yield "server memory after every page (MB)", server.process.memory_info().rss / 1e6
 
         page.goto(server.url)

@@ -17,6 +17,7 @@ from playwright.sync_api import Browser, Page, sync_playwright
 from core import paths
 
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+STREAMLIT = (sys.executable, "-m", "streamlit", "run", "app.py")
 SEVEN = [[(60, 60), (150, 58), (240, 60), (190, 160), (140, 270)]]
 
 
@@ -29,20 +30,12 @@ def free_port() -> int:
 class Server:
     """`streamlit run app.py`, with its runs in `home`."""
 
-    def __init__(self, home: Path, port: int | None = None) -> None:
+    def __init__(self, home: Path, port: int | None = None, start: Sequence[str] = STREAMLIT) -> None:
         self.home, self.port = home, port or free_port()
         self.url = f"http://localhost:{self.port}"
         home.mkdir(parents=True, exist_ok=True)
         self.log = home / "server.log"
-        command = [
-            sys.executable,
-            "-m",
-            "streamlit",
-            "run",
-            "app.py",
-            f"--server.port={self.port}",
-            "--server.headless=true",
-        ]
+        command = [*start, f"--server.port={self.port}", "--server.headless=true"]
         with self.log.open("w") as log:
             environment = os.environ | {"DIGITLAB_HOME": str(home), "PYTHONUNBUFFERED": "1"}
             self.process = psutil.Popen(command, cwd=paths.ROOT, env=environment, stdout=log, stderr=log)

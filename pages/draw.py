@@ -4,18 +4,17 @@ from typing import Any
 
 import streamlit as st
 
-from core import mnist, model, paths, reading, view
+from core import mnist, paths, reading, view
 from core.errors import LabError
 from core.ink.pieces import Ink
 from core.ink.strokes import CANVAS, Drawing
 from pages.widgets import canvas, frontend
+from pages.widgets.text import plain
 from pages.widgets.visitor import pick_model
-
-component = frontend.component("reading")
 
 
 def panel(part: str, **data: Any) -> None:
-    component(data={"part": part, **data}, key=f"{part}_panel")
+    frontend.mount("reading", {"part": part, **data}, f"{part}_panel")
 
 
 def describe(ink: Ink, hint: str) -> dict[str, Any]:
@@ -25,7 +24,7 @@ def describe(ink: Ink, hint: str) -> dict[str, Any]:
 def from_canvas() -> dict[str, Any]:
     strokes = canvas.canvas()
     shown = describe(Drawing(strokes), "Draw a digit, or several, any size, anywhere.")
-    return {"view": shown, "strokes": strokes, "version": canvas.version(), "model": run.id}
+    return {"view": shown, "strokes": strokes, "version": canvas.version(), "model": entry.id}
 
 
 def from_photo() -> dict[str, Any]:
@@ -55,8 +54,9 @@ with st.container(horizontal=True, gap="medium", key="cards"):
     model_card = st.container(key="model_card")
 
 with model_card:
-    run = pick_model(paths.DEFAULT_MODEL)
-    network = model.load(run.model_path)
+    entry = pick_model(paths.DEFAULT_MODEL)
+    network = entry.network
+    st.caption(plain(entry.facts()))
     panel("maps")
     st.caption(
         "Each tile is one filter's response across the image: orange is positive, blue negative."

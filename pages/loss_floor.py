@@ -3,67 +3,186 @@
 import numpy as np
 import streamlit as st
 
-from core import floor, runs
+from core import floor, mnist, model, plateau, published, recipe, runs, twins
+from core.charts import floor as floor_charts
 from core.charts.bars import digit_bars
 from core.charts.base import BLUE, RED, Axis
 from core.charts.curves import ACCURACY, LOSS, SOFTMAX_FLOOR, side_by_side
-from core.runs import LOG
-from pages.widgets import chart
+from core.inside import figures
+from core.runs import LOG, Run
+from core.trainer import trainer
+from core.twins import Spread
+from pages.widgets import chart, figure
+from pages.widgets.progress import live
+from pages.widgets.text import PROSE_WIDTH, plain, prose
+from pages.widgets.visitor import refusals, visitor
 
-twins = [runs.shipped()[name] for name in ("classic", "classic-fixed")]
-buggy, fixed = (run.rows(LOG)[-1] for run in twins)
+PAIRINGS = """
+| last layer and loss | verdict | least loss |
+|---|---|---|
+| logits, `CrossEntropyLoss` | :green-badge[harmless] | 0 |
+| `log_softmax`, `NLLLoss` | :green-badge[harmless] | 0 |
+| `log_softmax`, `CrossEntropyLoss` | :green-badge[harmless] | 0 |
+| logits, `label_smoothing=0.2` | :green-badge[harmless] | {smoothed:.3f} |
+| `softmax`, `CrossEntropyLoss` | :red-badge[wrong] | {least:.3f} |
+| `softmax`, `NLLLoss` | :red-badge[wrong] | −1 |
+"""
 
-st.title(f"Why the loss stops at {buggy['test_loss']:.2f}", anchor=False)
-with st.container(key="prose_symptom"):
-    st.markdown(
-        "These two runs differ in one layer: `classic` ends in a softmax, and `CrossEntropyLoss` then applies another. "
-        f"It reads {buggy['test_accuracy']:.1%} of the test digits, yet its loss never gets near zero."
+
+def symptom(pair: list[Run]) -> None:
+    chart.show_in_a_row(
+        [
+            side_by_side("Test loss", pair, "test_loss", LOSS, (SOFTMAX_FLOOR,)),
+            side_by_side("Test accuracy", pair, "test_accuracy", ACCURACY),
+        ]
     )
+
+
+@st.fragment
+def one_prediction() -> None:
+    logits = np.zeros(10)
+    logits[3] = 2
+    logits[7] = st.slider("Score for the true digit, 7 (its rival 3 scores 2, the rest 0)", -10.0, 15.0, 6.0, 0.5)
+    once = model.softmax(logits)
+    cases = (
+        ("Softmax once", once, floor.gradient_once, BLUE),
+        ("Softmax twice", model.softmax(once), floor.gradient_twice, RED),
+    )
+    for column, (title, probs, gradient, colour) in zip(st.columns(2, gap="medium"), cases, strict=True):
+        with column:
+            chart.show(digit_bars(title, Axis("probability", "%", ".2%", (0, 1)), probs, colour))
+            with st.container(horizontal=True):
+                st.metric("Answer", int(probs.argmax()))
+                st.metric("Loss", f"{-np.log(probs[7]):.4f}")
+                st.metric("Gradient", f"{gradient(logits, 7)[7]:.2g}")
+
+
+@st.fragment
+def any_number_of_classes() -> None:
+    words, picture = st.columns(2, gap="medium")
+    with words:
+        st.markdown(
+            "1. `CrossEntropyLoss` expects raw scores. It takes their softmax $q$ and gives $-\\ln q_\\text{true}$.\n"
+            "2. Here it is handed probabilities: at best 1 for the true class, and 0 for the other $K - 1$.\n"
+            "3. The softmax of those gives the true class only $e / (e + K - 1)$.\n"
+            "4. So the loss is never below $\\ln(e + K - 1) - 1$. A certain mistake costs exactly 1 more.\n\n"
+            "The argmax is unharmed, since softmax keeps the order of its inputs. That is why the bug hides so well."
+        )
+        classes = st.number_input("Classes, K", 2, floor.MAX_CLASSES, 10, width=200)
+        with st.container(horizontal=True):
+            st.metric("Floor", f"{floor.floor(classes):.4f}")
+            st.metric("Ceiling", f"{floor.ceiling(classes):.4f}")
+            st.metric("Most for one class", f"{100 * floor.top_probability(classes):.3g}%")
+    with picture:
+        chart.show(floor_charts.against_classes(classes))
+
+
+@st.fragment
+def stuck_at() -> None:
+    with st.container(horizontal=True):
+        loss = st.number_input("My loss is stuck at", value=1.49, step=0.01, format="%g", width=200)
+        classes = st.number_input("with this many classes", 2, floor.MAX_CLASSES, 10, width=200)
+    causes = plateau.explain(classes, loss)["causes"]
+    with st.container(border=True, width=PROSE_WIDTH):
+        for cause in causes:
+            st.markdown(f"**{cause['name'][0].upper()}{cause['name'][1:]}.** {plain(cause['text'])}")
+        if not causes:
+            st.markdown(plateau.NONE_OF_THESE)
+    st.caption(f"In a terminal: `python cli.py floor --classes {classes} --loss {loss:g}`")
+
+
+title = st.empty()
+prose(
+    "These two runs differ in one layer: `classic` ends in a softmax, and `CrossEntropyLoss` then applies another. "
+    "It gets most digits right, yet its loss never gets near zero."
+)
+curves = st.container()
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    seed = st.number_input("Seed", 0, recipe.MAX_SEED, 1, key="twin_seed", persist_state="session", width=150)
+    pressed = st.button("Train the twins again", icon=":material/play_arrow:")
+if pressed:
+    with refusals():
+        for twin in twins.recipes(seed):
+            trainer.submit(visitor(), twin, "auto")
+own = twins.among(runs.stored(visitor()), seed)
+shipped = [runs.shipped()[name] for name in twins.NAMES]
+with curves:
+    live(own, lambda: symptom(own or shipped))
+
+pair = own if own and all(run.finished for run in own) else shipped
+buggy, (first, *_, last) = pair[0], pair[0].rows(LOG)
+title.title(f"Why the loss stops at {last['test_loss']:.2f}", anchor=False)
+
+st.header("The cause: softmax twice", anchor="cause")
+one_prediction()
+any_number_of_classes()
+
+st.header(f"Why {last['test_loss']:.2f}, and not {floor.floor():.3f}", anchor="errors")
+images = twins.per_image(model.load(buggy.model_path))
 chart.show_in_a_row(
     [
-        side_by_side("Test loss", twins, "test_loss", LOSS, (SOFTMAX_FLOOR,)),
-        side_by_side("Test accuracy", twins, "test_accuracy", ACCURACY),
+        floor_charts.floor_plus_errors(buggy),
+        floor_charts.per_image_losses(images.losses, buggy),
+        side_by_side("True cross-entropy on the test set", pair, "test_cross_entropy", LOSS),
     ]
 )
-
-st.header("The floor, in four steps", anchor=False)
-with st.container(key="prose_steps"):
-    st.markdown(
-        f"""
-1. `CrossEntropyLoss` expects raw scores. It takes their softmax $q$, and returns $-\\ln q_\\text{{true}}$.
-2. Here it is handed probabilities. At best they are 1 for the true digit and 0 for the other nine.
-3. The softmax of those gives the true digit $e / (e + 9)$, only {floor.top_probability():.1%}.
-4. So the loss is never below $\\ln(e + 9) - 1 = {floor.floor():.4f}$.
-
-A confident mistake costs exactly 1 more, so the loss settles near the floor plus the error rate:
-{floor.floor():.4f} + {1 - buggy["test_accuracy"]:.4f} = {floor.floor() + 1 - buggy["test_accuracy"]:.4f},
-against {buggy["test_loss"]:.4f} measured.
-"""
-    )
-
-st.header("One prediction, through softmax once and twice", anchor=False)
-logits = np.zeros(10)
-logits[3] = 2
-logits[7] = st.slider("Score for the true digit, 7 (its rival 3 scores 2, the rest 0)", -10.0, 15.0, 6.0, 0.5)
-once = floor.softmax(logits)
-twice = floor.softmax(once)
-probability = Axis("probability", "%", ".2%", (0, 1))
-cases = (
-    ("Softmax once", once, floor.gradient_once, BLUE),
-    ("Softmax twice", twice, floor.gradient_twice, RED),
+prose(
+    "The only way down is to be certain, so nearly every image ends on the floor or on the ceiling: the two spikes. "
+    f"Their mean is the floor plus the error rate, {floor.floor():.4f} + {1 - last['test_accuracy']:.4f} = "
+    f"{floor.saturated_loss(last['test_accuracy']):.4f}, against {last['test_loss']:.4f} measured. "
+    f"With one softmax, the same answers have a cross-entropy of {last['test_cross_entropy']:.3f}.\n\n"
+    f"The training loss stays higher, at {last['train_loss']:.2f}, because dropout is on while it is measured: "
+    f"the network then gets {1 - last['train_accuracy']:.1%} wrong."
 )
-for column, (title, probs, gradient, colour) in zip(st.columns(2, gap="medium"), cases, strict=True):
-    with column:
-        chart.show(digit_bars(title, probability, probs, colour))
-        with st.container(horizontal=True):
-            st.metric("Answer", int(probs.argmax()))
-            st.metric("Loss", f"{-np.log(probs[7]):.4f}")
-            st.metric("Gradient", f"{gradient(logits, 7)[7]:.2g}")
-with st.container(key="prose_cost"):
-    st.markdown(
-        "**The argmax is unharmed:** softmax keeps the order of its inputs, so the tallest bar stays the tallest. "
-        "**The gradient is not:** it must pass back through the extra softmax, which multiplies it by p(true). "
-        "Slide to the left: just where the model is most wrong, it stops learning. "
-        f"That is why `classic` gets {1 - buggy['test_accuracy']:.2%} wrong "
-        f"and its twin {1 - fixed['test_accuracy']:.2%}."
-    )
+
+st.header("The cost: it stops learning where it is most wrong", anchor="cost")
+picture, examples = st.columns(2, gap="medium")
+stuck, labels = images.stuck(), mnist.labels("test")
+with picture:
+    chart.show(floor_charts.gradients())
+with examples:
+    st.markdown(f"**{len(stuck)} test images get p(true) below {twins.STUCK_BELOW:.1%}.** Some, and their gradients:")
+    shown = stuck[:: max(len(stuck) // 21, 1)][:21]
+    captions = [f"{labels[n]} as {images.probs[n].argmax()}\n{images.gradient(n):.1g}" for n in shown]
+    figure.show(figures.test_images(shown, captions), "stuck_images")
+with_bug, without = twins.accuracies()
+gain = Spread.of([after - before for before, after in zip(with_bug, without, strict=True)])
+prose(
+    "The optimiser is handed the gradient, and the extra softmax multiplies that by p(true). Without it, "
+    "each of these mistakes would push its true score up with a gradient of about −1. With it, they teach nothing.\n\n"
+    f"Over {len(with_bug)} seeds, the accuracy is {Spread.of(with_bug).as_percent()}% with the bug and "
+    f"{Spread.of(without).as_percent()}% without: **the fix gains {gain.as_percent()} points** "
+    "(mean and standard deviation)."
+)
+
+printed = published.figures()["classic"].printed_loss
+batch_size = buggy.recipe.batch_size
+batches = len(labels) // batch_size
+st.header(f"A printed loss of {printed}?", anchor="printed")
+st.latex(
+    rf"\frac{{{batches} \text{{ batch means}} \times {first['test_loss']:.3f}}}{{{len(labels)} \text{{ images}}}}"
+    rf" = {batches * first['test_loss'] / len(labels):.4f}",
+    width="content",
+)
+prose(
+    f"The tutorial's published log gives an average test loss of {printed} after one epoch, far below the floor. "
+    f"Our run's loss was then {first['test_loss']:.3f}. Add up its {batches} batch means and divide by the number of "
+    "images, and you get almost that figure: a mean divided twice. "
+    ":orange-badge[Inference] The numbers fit, but this is our reading of them, not its author's."
+)
+
+st.header("The fix", anchor="fix")
+st.code(
+    "- return self.fc2(x).softmax(1)\n+ return self.fc2(x)",
+    "diff",
+    width=PROSE_WIDTH,
+)
+prose("Give the loss raw scores, and apply softmax only where you need probabilities, as the exported model does.")
+st.markdown(PAIRINGS.format(smoothed=floor.least_loss(10, 0.2), least=floor.floor()), width=PROSE_WIDTH)
+prose(
+    "A second `log_softmax` changes nothing. Label smoothing has a floor too, but it is no fault: the target itself "
+    "is unsure, and a wrong answer still gets its full gradient."
+)
+
+st.header("Is your own loss stuck?", anchor="stuck")
+stuck_at()

@@ -12,8 +12,9 @@ from core.errors import LabError
 from core.runs import STEPS, Device, Run
 from core.trainer import trainer
 from pages.widgets import chart, results
-from pages.widgets.progress import POLL_SECONDS, duration, progress
-from pages.widgets.visitor import plain, visitor
+from pages.widgets.progress import duration, live
+from pages.widgets.text import plain
+from pages.widgets.visitor import visitor
 
 trainer.warm()
 shipped = runs.shipped()
@@ -74,23 +75,16 @@ wanted = st.query_params.get("run") or st.session_state.get("shown_run") or next
 if wanted not in choices:
     notice.warning("The link names a run that is not here, so this is the shipped one.")
 shown = choices.get(wanted, shipped[name])
-active = [run.folder for run in own.values() if run.active]
 
 
-@st.fragment(run_every=POLL_SECONDS if active else None)
-def live() -> None:
-    current = [Run.open(folder) for folder in active]
-    if not all(run.active for run in current):
-        st.rerun()
+def curves() -> None:
     with st.container():
-        for run in reversed(current):
-            progress(run)
         if not shown.active:
             results.outcome(shown)
     chart.show_in_a_row(run_charts(shown))
 
 
-live()
+live(reversed(own.values()), curves)
 
 if own:
     st.session_state.run_choice = shown.id

@@ -1,14 +1,16 @@
 """Turn the JavaScript and CSS in this folder into Streamlit components."""
 
 import re
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
-from streamlit.components.v2.types import ComponentRenderer
 
 FOLDER = Path(__file__).parent
 
 
+@cache
 def script(name: str) -> str:
     """An inline component is one module, so each file that it imports is written in its place."""
     written = set()
@@ -23,11 +25,12 @@ def script(name: str) -> str:
     return inline(name)
 
 
-def component(name: str) -> ComponentRenderer:
+def mount(name: str, data: dict[str, Any], key: str, **callbacks: Any) -> None:
     # Not in a shadow root, so that screen readers and `[data-reading]` find what it shows.
-    return st.components.v2.component(f"digitlab_{name}", js=script(f"{name}.js"), isolate_styles=False)
+    component = st.components.v2.component(f"digitlab_{name}", js=script(f"{name}.js"), isolate_styles=False)
+    component(data=[data], key=key, **callbacks)  # in a list, or Streamlit would try each value as a dataframe
 
 
 def style() -> None:
-    st.html(FOLDER / "page.css")
-    st.html(FOLDER / "panel.css")
+    for sheet in ("page.css", "panel.css", "figures.css"):
+        st.html(FOLDER / sheet)

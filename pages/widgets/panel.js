@@ -1,7 +1,7 @@
 // Draws a reading (see core/view.py): the digit, ten bars, the model's input and its feature maps.
 
-const WHITE = [255, 255, 255];
-const ORANGE = [255, 184, 64];
+export const WHITE = [255, 255, 255];
+export const ORANGE = [255, 184, 64];
 const BLUE = [86, 180, 233];
 
 export function add(parent, tag, className = "", text = "") {
@@ -14,9 +14,9 @@ export function levelsOf(packed) {
     : packed.levels;
 }
 
-function paint(canvas, levels, side, positive) {
-  canvas.width = canvas.height = side;
-  const picture = new ImageData(side, side);
+export function paint(canvas, levels, side, positive, height = side) {
+  Object.assign(canvas, { width: side, height });
+  const picture = new ImageData(side, height);
   levels.forEach((level, pixel) => {
     picture.data.set(level < 0 ? BLUE : positive, pixel * 4);
     picture.data[pixel * 4 + 3] = (Math.abs(level) * 255) / 127;
@@ -24,7 +24,7 @@ function paint(canvas, levels, side, positive) {
   canvas.getContext("2d").putImageData(picture, 0, 0);
 }
 
-function picture(parent, label) {
+export function picture(parent, label) {
   return Object.assign(add(parent, "canvas"), { role: "img", ariaLabel: label });
 }
 
@@ -128,11 +128,11 @@ export function stepsPanel(root) {
   };
 }
 
-export function paintMaps(parent, maps, label) {
+export function paintMaps(parent, maps, label, most = Infinity) {
   const tiles = Object.assign(add(parent, "div", "dl-tiles"), { role: "img", ariaLabel: label });
   const levels = levelsOf(maps);
   const side = maps.shape[1];
-  for (let start = 0; start < levels.length; start += side * side) {
+  for (let start = 0; start < Math.min(levels.length, most * side * side); start += side * side) {
     paint(add(tiles, "canvas"), levels.subarray(start, start + side * side), side, ORANGE);
   }
   return tiles;

@@ -1,10 +1,12 @@
 """A run as it goes: what it is waiting for, how far it is, and Stop."""
 
+from collections.abc import Callable, Iterable
+
 import streamlit as st
 
 from core.runs import STEPS, Run
 from core.trainer import trainer
-from pages.widgets.visitor import plain
+from pages.widgets.text import plain
 
 POLL_SECONDS = 0.4
 
@@ -32,3 +34,20 @@ def progress(run: Run) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.progress(share, f"**{plain(run.label)}** · {text}")
         st.button("Stop", icon=":material/stop:", key=f"stop_{run.id}", on_click=trainer.stop, args=(run,))
+
+
+def live(watched: Iterable[Run], body: Callable[[], None]) -> None:
+    """The progress of those that are under way, above `body`. Both are redrawn until one of them ends."""
+    folders = [run.folder for run in watched if run.active]
+
+    @st.fragment(run_every=POLL_SECONDS if folders else None)
+    def poll() -> None:
+        current = [Run.open(folder) for folder in folders]
+        if not all(run.active for run in current):
+            st.rerun()
+        with st.container():
+            for run in current:
+                progress(run)
+        body()
+
+    poll()

@@ -40,7 +40,7 @@ function hideCanvasToolbar() {
   }
 }
 
-export default function ({ parentElement, data }) {
+export default function ({ parentElement, data: [data] }) {
   if (!shared.parts.has(parentElement)) {
     shared.parts.set(parentElement, { show: PARTS[data.part](add(parentElement, "div", "dl-panel"), choose) });
   }

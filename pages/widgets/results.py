@@ -4,7 +4,7 @@ import streamlit as st
 
 from core import floor, published, reproduce
 from core.runs import LOG, Run
-from pages.widgets.visitor import plain
+from pages.widgets.text import plain, table
 
 
 def outcome(run: Run) -> None:
@@ -25,8 +25,12 @@ def outcome(run: Run) -> None:
             icon=":material/draw:",
             query_params={"model": run.id},
         )
-        if run.recipe.softmax_twice and (log := run.rows(LOG)):
-            question = f"Why is its loss {log[-1]['test_loss']:.2f}, and never below {floor.floor():.3f}?"
+        st.page_link("pages/inside.py", label="Look inside", icon=":material/search:", query_params={"model": run.id})
+        if (least := floor.of_recipe(run.recipe)) and (log := run.rows(LOG)):
+            loss = log[-1]["test_loss"]
+            question = f"Why is its loss {loss:.2f}, and never below {least.loss:.3f}?"
+            if not least.is_a_fault:
+                question = f"Its floor of {least.loss:.3f} is no fault"
             st.page_link("pages/loss_floor.py", label=question, icon=":material/help:")
 
 
@@ -35,7 +39,7 @@ def _table(run: Run) -> list[tuple[str, str, str]]:
     rows = [
         ("Test accuracy of the ONNX file", f"{record.test_accuracy:.2%}", "run.json"),
         ("Parameters", f"{record.parameters:,}", "run.json"),
-        ("Trained on", plain(run.trained_on), "run.json"),
+        ("Trained on", run.trained_on, "run.json"),
         ("Training time", f"{record.train_seconds:.1f} s", "run.json"),
         ("File size", f"{run.model_path.stat().st_size:,} bytes", "model.onnx"),
     ]
@@ -62,13 +66,7 @@ def details(run: Run) -> None:
     results, recipe = st.columns(2, gap="large")
     with results:
         st.header("Results", anchor=False)
-        rows = [dict(zip(("Result", "Value", "From"), row, strict=True)) for row in _table(run)]
-        st.table(
-            rows,
-            border="horizontal",
-            hide_index=True,
-            alt="The run's results, and the file that each comes from",
-        )
+        table(("Result", "Value", "From"), _table(run))
     with recipe:
         st.header("Files", anchor=False)
         with st.container(horizontal=True):

@@ -1,11 +1,14 @@
 """Who is looking, and which models they can pick."""
 
-import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import streamlit as st
 
-from core import runs, visitors
-from core.runs import Run
+from core import catalogue, runs, visitors
+from core.catalogue import Entry
+from core.errors import LabError
+from pages.widgets.text import plain
 
 
 def visitor() -> str:
@@ -14,32 +17,31 @@ def visitor() -> str:
     return visitors.name_of(secret)
 
 
-def plain(text: str) -> str:
-    """Text that Markdown leaves as it is."""
-    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text).replace("\n", " ")
+@contextmanager
+def refusals() -> Iterator[None]:
+    """Shows a refusal where it arises, and lets the rest of the page go on."""
+    try:
+        yield
+    except LabError as error:
+        st.error(plain(str(error)))
 
 
-def facts(run: Run) -> str:
-    record = run.record
-    return (
-        f"{record.parameters:,} parameters · {record.test_accuracy:.2%} on the test set · "
-        f"{run.model_path.stat().st_size / 1000:,.0f} KB · trained in {record.train_seconds:.1f} s"
-    )
-
-
-def pick_model(default: str) -> Run:
-    """A shipped or finished run. The choice is kept in the address, and across pages."""
-    own = {run.id: run for run in runs.stored(visitor()) if run.finished and run.model_path.exists()}
-    choices = own | runs.shipped()
+def pick_model(default: str) -> Entry:
+    """One that was given on the command line, one's own, or a shipped one. Kept in the address, and across pages."""
+    own = [run for run in runs.stored(visitor()) if run.finished]
+    given = catalogue.given()
+    choices = {entry.id: entry for entry in [*given, *map(Entry.of_run, [*own, *runs.shipped().values()])]}
+    default = given[0].id if given else default
     wanted = st.query_params.get("model") or st.session_state.get("model", default)
     if wanted not in choices:
-        st.warning(f"The link names a model that is not here, so this is {default}.")
+        st.warning(f"The link names a model that is not here, so this is {plain(choices[default].label)}.")
         wanted = default
-    st.session_state.model = st.session_state.model_choice = wanted
+    if "model" in st.query_params:
+        st.session_state.model = wanted
+    st.session_state.model_choice = wanted
 
     def choose() -> None:
         st.query_params.model = st.session_state.model_choice
 
     st.selectbox("Model", choices, format_func=lambda name: choices[name].label, key="model_choice", on_change=choose)
-    st.caption(facts(choices[wanted]))
     return choices[wanted]

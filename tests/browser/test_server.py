@@ -9,7 +9,12 @@ from core import runs
 from tests.browser.conftest import PHONE, button, settle
 from tests.conftest import eventually
 
-PAGES = {"/": "Draw a digit", "/train": "Train a network", "/loss-floor": "Why the loss stops at 1.49"}
+PAGES = {
+    "/": "Draw a digit",
+    "/train": "Train a network",
+    "/inside": "Inside a network",
+    "/loss-floor": "Why the loss stops at 1.49",
+}
 
 
 @pytest.mark.parametrize(("path", "title"), PAGES.items())

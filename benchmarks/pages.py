@@ -1,0 +1,96 @@
+"""How long each interaction takes, from the input to the last change on the page, by the browser's clock."""
+
+import statistics
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from playwright.sync_api import Page
+
+from benchmarks.browser import Server, chromium
+
+Measure = tuple[str, float]
+QUIET_MS = 700
+WATCH = """() => {
+    window.last = { input: 0, change: 0 };
+    for (const type of ["pointerup", "keydown"]) addEventListener(type, (it) => (last.input = it.timeStamp), true);
+    const shown = (change) => (change.target.parentElement ?? change.target).closest?.(".stMain");
+    new MutationObserver((changes) => changes.some(shown) && (last.change = performance.now()))
+        .observe(document, { subtree: true, childList: true, characterData: true, attributeFilter: ["d"] });
+}"""
+SETTLED = f"""last.change && performance.now() - Math.max(last.change, last.input) > {QUIET_MS}
+    && document.querySelector(".stApp").dataset.testScriptState == "notRunning" """
+
+
+def timed(page: Page, act: Callable[[], object]) -> float:
+    act()
+    page.wait_for_function(SETTLED, polling=100)
+    return page.evaluate("last.change - last.input")
+
+
+def choose(page: Page, label: str, option: str) -> None:
+    page.get_by_role("combobox", name=label).fill(option)
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def enter(page: Page, label: str, value: float) -> None:
+    page.get_by_label(label, exact=True).fill(str(value))
+    page.keyboard.press("Enter")
+
+
+def nudge(page: Page) -> None:
+    page.get_by_role("slider").first.press("ArrowRight")
+
+
+def open_page(page: Page, title: str) -> float:
+    return timed(page, page.get_by_test_id("stTopNavLink").filter(has_text=title).click)
+
+
+def inside(page: Page) -> Iterator[Measure]:
+    def tab(name: str) -> Measure:
+        return f"Inside: open {name}", timed(page, page.get_by_role("tab", name=name).click)
+
+    yield "Inside: first view, cold", open_page(page, "Inside")
+    for number, name in enumerate(("small", "mlp", "tiny", "reader"), 1):
+        yield "Inside: first view of a model", timed(page, partial(choose, page, "Model", name))
+        yield "Inside: another image, Layers", timed(page, partial(enter, page, "Test image", number))
+        yield tab("Filters")
+        if name != "mlp":
+            yield "Inside: pick a cell", timed(page, page.get_by_role("application").click)
+        yield tab("Why this answer")
+        yield "Inside: another image, Why this answer", timed(page, partial(enter, page, "Test image", 10 + number))
+        yield tab("Shift and rotate")
+        yield "Inside: shift the digit", timed(page, partial(nudge, page))
+        yield tab("Mistakes")
+        yield "Inside: a cell of the matrix", timed(page, page.locator(".dl-confusion button").nth(number).click)
+        yield tab("Data")
+        yield tab("Layers")
+
+
+def loss_floor(page: Page) -> Iterator[Measure]:
+    yield "Loss floor: first view, cold", open_page(page, "Loss floor")
+    for number in (3, 47, 1000):
+        yield "Loss floor: move the score", timed(page, partial(nudge, page))
+        yield "Loss floor: other classes", timed(page, partial(enter, page, "Classes, K", number))
+        yield "Loss floor: another loss", timed(page, partial(enter, page, "My loss is stuck at", 1 / number))
+
+
+def main() -> None:
+    samples = defaultdict(list)
+    with tempfile.TemporaryDirectory() as home, Server(Path(home)) as server, chromium() as browser:
+        page = browser.new_page(viewport={"width": 1366, "height": 768})
+        page.add_init_script(f"({WATCH})()")
+        timed(page, partial(page.goto, server.url))
+        for visit in (inside, loss_floor):
+            for name, milliseconds in visit(page):
+                samples[name].append(milliseconds)
+        memory = server.process.memory_info().rss / 1e6
+    for name, values in samples.items():
+        print(f"{name:45} median {statistics.median(values):6.0f} ms   worst {max(values):6.0f} ms")
+    print(f"The server's memory after all of it: {memory:.0f} MB")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,46 @@
+"""Look inside a model: its layers, its filters, what drove an answer, and its mistakes."""
+
+import streamlit as st
+
+from core import mnist, reading
+from core.ink.strokes import Drawing
+from pages.inside_tabs import Subject, data, filters, layers, mistakes, moving, why
+from pages.widgets.canvas import current_strokes
+from pages.widgets.text import plain
+from pages.widgets.visitor import pick_model
+
+TABS = {
+    "Layers": layers.show,
+    "Filters": filters.show,
+    "Why this answer": why.show,
+    "Shift and rotate": moving.show,
+    "Mistakes": mistakes.show,
+    "Data": data.show,
+}
+TEST, DRAWING = "Test image", "My drawing"
+
+st.title("Inside a network", anchor=False)
+test = mnist.load("test")
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    with st.container(width=180):
+        entry = pick_model("classic")
+    source = TEST
+    if strokes := current_strokes():
+        source = st.segmented_control(
+            "Show it", [DRAWING, TEST], default=DRAWING, required=True, key="inside_source", persist_state="session"
+        )
+    if source == TEST:
+        index = st.number_input(TEST, 0, len(test.labels) - 1, key="image", persist_state="session", width=130)
+        image, origin = test.images([index]), f"Labelled {test.labels[index]}, read"
+    else:
+        digits = reading.read(Drawing(strokes), entry.network).digits
+        image, origin = max(digits, key=lambda digit: max(digit.pieces)).steps.centred, "Your last digit is read"
+    subject = Subject(entry, image)
+    with st.container(gap=None, key="prose_verdict"):
+        st.markdown(f"{origin} as **{subject.answer}** with {subject.probs.max():.1%} confidence.")
+        st.caption(plain(entry.facts()))
+
+for tab, show in zip(st.tabs(list(TABS), key="tab", on_change="rerun"), TABS.values(), strict=True):
+    if tab.open:
+        with tab:
+            show(subject)

@@ -1,0 +1,46 @@
+"""The test images that the model gets wrong."""
+
+import streamlit as st
+
+from core import answers, mnist
+from core.charts.bars import digit_bars
+from core.charts.base import BLUE, Axis, colour
+from core.inside import figures
+from pages.inside_tabs import Subject
+from pages.widgets import chart, figure
+
+
+def _look_at(index: int) -> None:
+    st.session_state.update(image=index, inside_source="Test image", tab="Why this answer")
+
+
+def show(subject: Subject) -> None:
+    scored, labels = answers.of(subject.entry.path), mnist.labels("test")
+    counts, chosen = scored.confusion(), st.session_state.get("confused")
+    matrix, images = st.columns([2, 3], gap="large")
+    with matrix:
+        st.header(f"{(~scored.right).sum():,} of {len(labels):,} are wrong", anchor=False)
+        cells = {"part": "confusion", "counts": counts.tolist(), "chosen": chosen}
+        figure.show(cells, "confusion", figure.into("confused"))
+    with images:
+        found = scored.most_confident((labels == chosen[0]) & (scored.digits == chosen[1]) if chosen else ~scored.right)
+        heading = (
+            f"{len(found):,} labelled {chosen[0]} and read as {chosen[1]}" if chosen else "The most confident errors"
+        )
+        st.header(heading, anchor=False)
+        pages = -(-len(found) // figures.MAX_PICTURES)
+        gallery = st.container()
+        with st.container(horizontal=True, vertical_alignment="center"):
+            page = (
+                st.pagination(pages, max_visible_pages=5, key=f"page.{subject.entry.id}.{chosen}") if pages > 1 else 1
+            )
+            if chosen:
+                st.button("All errors", on_click=st.session_state.pop, args=("confused", None))
+        shown = found[(page - 1) * figures.MAX_PICTURES :][: figures.MAX_PICTURES]
+        captions = [f"{labels[n]} as {scored.digits[n]}\n{scored.confidence[n]:.1%}" for n in shown]
+        with gallery:
+            figure.show(figures.test_images(shown, captions), "errors", _look_at)
+        st.caption("Pick a cell to see its images, and an image to see what drove that answer.")
+    accuracy = counts.diagonal() / counts.sum(1)
+    y = Axis("accuracy", "~%", ".2%", (max(int(accuracy.min() * 100) - 1, 0) / 100, 1))
+    chart.show(digit_bars("Accuracy per digit", y, accuracy, colour(subject.entry.run) if subject.entry.run else BLUE))

@@ -1,0 +1,24 @@
+"""Show the figures that core.inside.figures makes."""
+
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+
+from core.inside.figures import Figure
+from pages.widgets import frontend
+
+
+def show(figure: Figure, key: str, on_pick: Callable[[Any], None] | None = None) -> None:
+    """`on_pick` gets what was clicked: a picture's index, or a cell's row and column."""
+
+    def picked() -> None:
+        if on_pick and (pick := st.session_state[key].get("pick")):
+            on_pick(pick["value"])
+
+    frontend.mount("figures", figure | {"pickable": bool(on_pick)}, key, on_pick_change=picked)
+
+
+def into(key: str) -> Callable[[Any], None]:
+    """An `on_pick` that keeps the pick in the session."""
+    return lambda value: st.session_state.update({key: value})
