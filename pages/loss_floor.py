@@ -104,10 +104,11 @@ if pressed:
     with refusals():
         for twin in twins.recipes(seed):
             trainer.submit(visitor(), twin, "auto")
-own = twins.among(runs.stored(visitor()), seed)
+stored = runs.stored(visitor())
+own = twins.among(stored, seed)
 shipped = [runs.shipped()[name] for name in twins.NAMES]
 with curves:
-    live(own, lambda: symptom(own or shipped))
+    live(reversed(stored), lambda: symptom(own or shipped))
 
 pair = own if own and all(run.finished for run in own) else shipped
 buggy, (first, *_, last) = pair[0], pair[0].rows(LOG)
