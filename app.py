@@ -10,9 +10,10 @@ from core import paths
 from core.errors import LabError
 from core.routes import routes
 from core.trainer import trainer
-from core.visitors import VisitorCookie
+from core.visitors import OWNER_TOKEN, VisitorCookie
 from pages.widgets import frontend
 from pages.widgets.text import plain
+from pages.widgets.visitor import visitor
 
 ICON = str(paths.ASSETS / "icon.svg")  # a Material icon here would be fetched from Google
 
@@ -24,16 +25,18 @@ def main() -> None:
     pages = [
         st.Page("pages/draw.py", title="Draw", icon=":material/draw:", default=True),
         st.Page("pages/train.py", title="Train", icon=":material/model_training:"),
+        st.Page("pages/compare.py", title="Compare", icon=":material/stacked_line_chart:"),
         st.Page("pages/inside.py", title="Inside", icon=":material/search:"),
         st.Page(
-            "pages/loss_floor.py",
-            title="Loss floor",
-            icon=":material/vertical_align_bottom:",
-            url_path="loss-floor",
+            "pages/loss_floor.py", title="Loss floor", icon=":material/vertical_align_bottom:", url_path="loss-floor"
         ),
     ]
+    if visitor().is_owner:
+        pages.append(st.Page("pages/owner.py", title="Owner", icon=":material/key:"))
     page = st.navigation(pages, position="top")
     st.set_page_config(page_title=f"{page.title} · Digit Lab")
+    if st.query_params.pop("token", None):  # the right one never gets this far
+        st.warning("That is not the owner's token. The server prints a new link each time that it starts.")
     page.run()
 
 
@@ -46,6 +49,8 @@ def explain(error: Exception) -> bool:
 @asynccontextmanager
 async def lifespan(_: st.App) -> AsyncIterator[None]:
     trainer.open()
+    link = f"http://localhost:{st.get_option('server.port')}/?token={OWNER_TOKEN}"
+    print(f"\n  The owner's link, for the queue and the limits. Keep it to yourself:\n  {link}", flush=True)
     yield
     trainer.close()
 

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -20,6 +21,7 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+Device = Annotated[Literal["auto", "cpu", "cuda", "mps"], Option(help="auto takes the best at hand.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, one object a line.")]
 
 
@@ -31,10 +33,15 @@ def parse_value(text: str) -> Any:
         return text
 
 
-def parse_settings(assignments: list[str] | None) -> dict[str, Any]:
+def parse_values(text: str) -> list[Any]:
+    values = parse_value(f"[{text}]")
+    return values if isinstance(values, list) and values else [parse_value(word.strip()) for word in text.split(",")]
+
+
+def parse_settings(assignments: list[str] | None, parse: Callable[[str], Any] = parse_value) -> dict[str, Any]:
     if bad := [text for text in assignments or [] if "=" not in text]:
         raise LabError(f"--set takes key=value, such as optimiser.lr=0.01, not {bad[0]}.")
-    return {key.strip(): parse_value(value) for key, value in (text.split("=", 1) for text in assignments or [])}
+    return {key.strip(): parse(value) for key, value in (text.split("=", 1) for text in assignments or [])}
 
 
 @cli.command()
@@ -42,7 +49,7 @@ def train(
     recipe: Annotated[str, Argument(help="A preset's name, or a TOML file.")],
     seed: Annotated[int | None, Option(help="Instead of the recipe's.")] = None,
     epochs: Annotated[float | None, Option(help="Instead of the recipe's.")] = None,
-    device: Annotated[Literal["auto", "cpu", "cuda", "mps"], Option(help="auto takes the best at hand.")] = "auto",
+    device: Device = "auto",
     out: Annotated[Path | None, Option(help="The run folder. By default, a new one in your data folder.")] = None,
     settings: Annotated[list[str] | None, Option("--set", help="Change any key: --set optimiser.lr=0.01")] = None,
     extra_data: Annotated[
@@ -59,9 +66,28 @@ def train(
     from training.terminal import train_in_terminal
 
     run = train_in_terminal(chosen, device, out or runs.new_folder(runs.COMMAND_LINE), extra_data or [])
+    runs.enlist([run.folder])
     if not run.finished:
         print(f"The run is marked {run.record.status}. {run.record.message}", file=sys.stderr)
         raise typer.Exit(130 if run.record.status == "stopped" else 1)
+
+
+@cli.command()
+def sweep(
+    recipes: Annotated[list[str], Argument(help="Presets' names, or TOML files.")],
+    out: Annotated[Path, Option(help="Gets a folder for each run. A second call goes on where the first stopped.")],
+    seeds: Annotated[int, Option(min=1, help="How many, counted from 0.")] = 3,
+    settings: Annotated[list[str] | None, Option("--set", help="A grid: --set optimiser.lr=0.1,0.01")] = None,
+    device: Device = "auto",
+    ray: Annotated[str | None, Option(help="A Ray cluster's address, such as 10.0.0.5:6379.")] = None,
+) -> None:
+    """Train recipes with several seeds and settings, and give their means and spreads."""
+    from core.recipe import load
+    from core.sweep import plan
+    from training.sweep import sweep_in_terminal
+
+    variants = plan([load(name) for name in recipes], parse_settings(settings, parse_values), seeds, out)
+    raise typer.Exit(0 if sweep_in_terminal(variants, device, out, ray) else 1)
 
 
 @cli.command()
@@ -138,6 +164,8 @@ def main() -> None:
         cli()
     except LabError as error:
         sys.exit(f"Error: {error}")
+    except OSError as error:  # such as a full disk, or a folder that cannot be written to
+        sys.exit(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
 
 
 if __name__ == "__main__":

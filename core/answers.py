@@ -53,6 +53,8 @@ def _scored(network: model.Model) -> Answers:
 
 def of(model_path: Path) -> Answers:
     if model_path.name == paths.MODEL_FILE:
-        with suppress(OSError, ValueError, EOFError):  # a file on its own, or a folder without them
-            return Answers(np.load(model_path.with_name(paths.ANSWERS_FILE)))
+        with suppress(OSError, ValueError, EOFError):  # a file on its own, or a folder whose answers are lost
+            table = np.load(model_path.with_name(paths.ANSWERS_FILE))
+            if table.dtype == COLUMNS and table.shape == mnist.labels("test").shape and table["digit"].max() < 10:
+                return Answers(table)
     return _scored(model.load(model_path))

@@ -1,7 +1,7 @@
 """The layers that a recipe can name, with the shapes and parameter counts that follow from them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import prod
 from typing import Annotated, ClassVar, Literal
@@ -190,9 +190,8 @@ class Stage:
         return inputs * layer.features if isinstance(layer, Linear) else 0
 
 
-def place(layers: Sequence[Layer]) -> list[Stage]:
-    """Follow an image through the layers. Raises ValueError naming the first layer that cannot work."""
-    stages: list[Stage] = []
+def follow(layers: Sequence[Layer]) -> Iterator[Stage]:
+    """Follow an image through the layers. Raises ValueError at the first layer that cannot work."""
     seen: Counter[str] = Counter()
     shape = IMAGE_SHAPE
     for position, layer in enumerate(layers, 1):
@@ -207,9 +206,14 @@ def place(layers: Sequence[Layer]) -> list[Stage]:
                 raise ValueError("it can only be the last layer")
         except ValueError as error:
             raise ValueError(f"layer {position} ({name}) cannot work: {error}") from None
-        stages.append(Stage(name, layer, shape, output_shape))
+        yield Stage(name, layer, shape, output_shape)
         shape = output_shape
-    if shape != (10,):
+
+
+def place(layers: Sequence[Layer]) -> list[Stage]:
+    """The stages of a whole network. Raises ValueError if it cannot be trained."""
+    stages = list(follow(layers))
+    if (shape := stages[-1].output_shape if stages else IMAGE_SHAPE) != (10,):
         raise ValueError(f"the last layer must give a flat row of 10 scores, but it gives {shape_text(shape)}")
     if not any(stage.parameters for stage in stages):
         raise ValueError("no layer has anything to learn; add a conv or a linear layer")

@@ -1,11 +1,12 @@
 """The ONNX file is the model: run it and score it with onnxruntime."""
 
-from functools import lru_cache
+import threading
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnxruntime
+from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
 from core import paths
@@ -16,6 +17,7 @@ PRODUCER = "digitlab"
 UNSURE_KEY = "unsure_below"  # in the file's metadata, where a run has calibrated it
 UNCALIBRATED = 0.5  # otherwise: unsure unless the best digit is likelier than all the others together
 BATCH, MAX_FIXED_BATCH = 64, 10_000  # the first keeps the activations in the CPU's cache
+CACHE_BYTES, SESSION_BYTES = 200_000_000, 2_000_000
 LAYOUTS = ([1, 28, 28], [28, 28, 1], [784])  # with one channel, all three hold the pixels in the same order
 EXPECTED = (
     "Expected one float32 input of shape [N, 1, 28, 28], [N, 28, 28, 1] or [N, 784], "
@@ -46,7 +48,7 @@ def _kind_of(scores: Values) -> str:
 
 
 class Model:
-    """Any digit classifier, behind one interface: images in, probabilities out."""
+    """Any digit classifier, behind one interface. By its path, its weights can be in a file beside it."""
 
     def __init__(self, graph: bytes | Path, threads: int = 1) -> None:
         self._session = open_session(graph, threads)
@@ -109,10 +111,11 @@ def softmax(scores: NDArray[Any]) -> NDArray[Any]:
     return powers / powers.sum(-1, keepdims=True)
 
 
-@lru_cache(maxsize=16)
-def _load(path: Path, modified: int) -> Model:
+@cached(LRUCache(CACHE_BYTES, getsizeof=lambda loaded: loaded[1]), lock=threading.Lock())
+def _load(path: Path, modified: int, size: int) -> tuple[Model, int]:
+    """With its weight in the cache, which holds a whole class's small models, or a few large ones."""
     try:
-        return Model(path)  # by its path, since PyTorch's exporter puts the weights in a file beside it
+        return Model(path), min(2 * size + SESSION_BYTES, CACHE_BYTES)
     except LabError:
         raise
     except Exception:
@@ -121,7 +124,8 @@ def _load(path: Path, modified: int) -> Model:
 
 def load(path: Path) -> Model:
     try:
-        return _load(path, path.stat().st_mtime_ns)
+        stat = path.stat()
+        return _load(path, stat.st_mtime_ns, stat.st_size)[0]
     except OSError:
         raise LabError(f"There is no {path.name} in {path.parent.name}: only a finished run has a model.") from None
 

@@ -28,6 +28,7 @@ def find_run_folder(name: str) -> Path | None:
     """The folder of a shipped run's name or a stored run's id. Safe for text from a URL: never a path."""
     if not (len(name) <= 64 and name.isascii() and name.replace("-", "").isalnum()):
         return None
-    if (SHIPPED / name).is_dir():
-        return SHIPPED / name
+    for shelf in (SHIPPED, OTHER_SEEDS):
+        if (shelf / name).is_dir():
+            return shelf / name
     return next(runs_folder().glob(f"*/{name}"), None)

@@ -9,14 +9,13 @@ from core.layers import Frozen
 
 class Published(Frozen):
     source: str
-    parameters: int
-    accuracy_by_epoch: dict[int, float]
+    accuracy: float
+    parameters: int | None = None
+    seconds: float | None = None
+    hardware: str = ""
+    accuracy_by_epoch: dict[int, float] = {}
     loss_by_epoch: dict[int, float] = {}
     printed_loss: float | None = None  # what its script prints as the average test loss after one epoch
-
-    @property
-    def accuracy(self) -> float:
-        return self.accuracy_by_epoch[max(self.accuracy_by_epoch)]
 
 
 @cache

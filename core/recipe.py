@@ -13,6 +13,7 @@ from pydantic_core import ErrorDetails
 from core import paths
 from core.errors import LabError
 from core.layers import Frozen, Layer, Softmax, Stage, place
+from core.mnist import TRAIN_SIZE
 
 MAX_RECIPE_BYTES = 64_000
 MAX_SEED = 2**32 - 1
@@ -85,7 +86,8 @@ class Recipe(Frozen):
     epochs: float = Field(1, gt=0, le=1000)
     batch_size: int = Field(128, ge=2, le=60_000)
     seed: int = Field(0, ge=0, le=MAX_SEED)
-    init: Literal["pytorch", "he"] = "pytorch"
+    init: Literal["pytorch", "he", "zeros"] = "pytorch"
+    data_share: float = Field(1, ge=0.0001, le=1)  # of MNIST's training images, from the first
     layers: tuple[Layer, ...] = Field(max_length=100)
     loss: Loss = Loss()
     optimiser: Optimiser = Optimiser()
@@ -111,13 +113,13 @@ class Recipe(Frozen):
         return sum(stage.parameters for stage in self.stages)
 
     @property
+    def mnist_images(self) -> int:
+        return round(self.data_share * TRAIN_SIZE)
+
+    @property
     def ends_in_softmax(self) -> bool:
         """Or in log_softmax. Either way the logits come one layer earlier."""
         return isinstance(self.layers[-1], Softmax)
-
-    @property
-    def softmax_twice(self) -> bool:
-        return self.layers[-1].type == "softmax" and self.loss.type == "cross_entropy"
 
     def settings(self) -> dict[str, Any]:
         """Every value by its dotted key, such as optimiser.lr. The layers stay one value."""
@@ -178,7 +180,7 @@ def parse(content: bytes, name: str) -> Recipe:
 
 @cache
 def presets() -> dict[str, Recipe]:
-    files = sorted(paths.PRESETS.glob("*.toml"), key=lambda file: file.stem)
+    files = sorted(paths.PRESETS.glob("*.toml"), key=lambda file: (file.stem.startswith("lesson"), file.stem))
     return {file.stem: parse(file.read_bytes(), file.stem) for file in files}
 
 

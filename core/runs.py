@@ -1,15 +1,19 @@
 """A run is a folder. The trainer appends to it; everything else reads it."""
 
 import csv
+import math
 import secrets
+import shutil
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, model_validator
 
 from core import paths
 from core.errors import LabError
@@ -20,6 +24,12 @@ Device = Literal["auto", "cpu", "cuda", "mps"]
 Row = dict[str, float]
 
 RECORD, LOG, STEPS, STOP = "run.json", "log.csv", "steps.csv", ".stop"
+RESERVE, RESERVE_BYTES = ".reserve", 64_000  # freed at the end, so that even on a full disk a run can say how it ended
+COLUMNS = {
+    LOG: ("epoch", "train_loss", "train_accuracy", "test_loss", "test_cross_entropy", "test_accuracy", "lr", "seconds"),
+    STEPS: ("step", "epoch", "loss", "seconds"),
+}
+MAX_TITLE = 60
 AUGMENTED = "augmented.npy"  # a few training images, before and after
 COMMAND_LINE = "command-line"  # stands in for a visitor on runs made by `cli.py train`
 MNIST, SYNTHESISED = "MNIST", "synthesised"  # the names in `data` that are not extra data
@@ -52,6 +62,7 @@ class Record(BaseModel):
     format: Literal[1] = 1
     recipe: Recipe
     seed: int
+    title: str = ""  # what its owner renamed it to
     status: Status = "waiting"
     message: str = ""
     parameters: int
@@ -68,6 +79,12 @@ class Record(BaseModel):
     created: float  # Unix time, like the next two
     started: float | None = None
     ended: float | None = None
+
+    @model_validator(mode="after")
+    def _a_finished_run_has_its_results(self) -> Self:
+        if self.status == "finished" and None in (self.test_accuracy, self.train_seconds):
+            raise ValueError("a finished run needs test_accuracy and train_seconds")
+        return self
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -90,11 +107,21 @@ def _being_trained(folder: Path) -> bool:
             return False
     except Timeout:
         return True
+    except OSError:  # a folder that cannot be written to
+        return False
+
+
+@lru_cache(maxsize=8_192)
+def _parse_record(file: Path, version: tuple[int, ...]) -> Record:
+    return Record.model_validate_json(file.read_bytes())
 
 
 def _read_record(folder: Path) -> Record:
     try:
-        return Record.model_validate_json((folder / RECORD).read_bytes())
+        stat = (file := folder / RECORD).stat()
+        record = _parse_record(file, (stat.st_ino, stat.st_mtime_ns, stat.st_size))
+        # File times are coarse, so one that is still changing is read afresh.
+        return _parse_record.__wrapped__(file, ()) if record.status in ("waiting", "running") else record
     except (OSError, ValidationError):
         raise LabError(f"The run {folder.name} has no readable {RECORD}.") from None
 
@@ -114,7 +141,7 @@ class Run:
         return cls(folder, record)
 
     @classmethod
-    def create(cls, folder: Path, recipe: Recipe, device: Device) -> "Run":
+    def create(cls, folder: Path, recipe: Recipe, device: Device, title: str = "") -> "Run":
         """A waiting run in `folder`, which may hold only an earlier attempt that did not finish."""
         if (folder / RECORD).exists():
             status = cls.open(folder).record.status
@@ -130,8 +157,12 @@ class Run:
         run = cls(folder, record)
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            run.update()
+            (folder / RESERVE).write_bytes(secrets.token_bytes(RESERVE_BYTES))
+            run.update(title=title)
         except OSError as error:
+            with suppress(OSError):
+                (folder / RESERVE).unlink(missing_ok=True)
+                folder.rmdir()
             raise LabError(f"The run cannot be saved: {error.strerror}.") from None
         return run
 
@@ -148,8 +179,17 @@ class Run:
         return self.folder.parent in (paths.SHIPPED, paths.OTHER_SEEDS)
 
     @property
+    def name(self) -> str:
+        return self.record.title or self.recipe.name
+
+    @property
     def label(self) -> str:
-        return self.id if self.shipped else f"{self.recipe.name} · {self.id[:4]}"
+        return self.id if self.shipped else f"{self.name} · {self.id[:6]}"
+
+    @property
+    def visitor(self) -> str:
+        """Of a stored run."""
+        return self.folder.parent.name
 
     @property
     def active(self) -> bool:
@@ -158,6 +198,11 @@ class Run:
     @property
     def finished(self) -> bool:
         return self.record.status == "finished"
+
+    @property
+    def wall_seconds(self) -> float:
+        """Of a run that has ended: with scoring and export."""
+        return (self.record.ended or 0) - (self.record.started or 0)
 
     @property
     def model_path(self) -> Path:
@@ -173,15 +218,34 @@ class Run:
         lacking = len(parts) > 1 and not self.extra_data
         return ", ".join(parts) + "; no extra data, so no real pen strokes or scans" * lacking
 
-    def belongs_to(self, visitor: str) -> bool:
-        return self.folder.parent == paths.runs_folder() / visitor
-
     def update(self, **fields: Any) -> None:
         self.record = self.record.model_copy(update=fields)
         write_atomically(self.folder / RECORD, self.record.model_dump_json(indent=2).encode() + b"\n")
 
     def end(self, status: Status, message: str = "", **fields: Any) -> None:
+        (self.folder / RESERVE).unlink(missing_ok=True)
         self.update(status=status, message=message, ended=time.time(), **fields)
+
+    def rename(self, title: str) -> None:
+        """Only once it has ended, when nothing else writes its record."""
+        self.record = Run.open(self.folder).record
+        if self.active:
+            raise LabError(f"{self.label} can be renamed once it has ended.")
+        if not 0 < len(title := " ".join(title.split())) <= MAX_TITLE:
+            raise LabError(f"A name must have from 1 to {MAX_TITLE} characters.")
+        try:
+            self.update(title=title)
+        except OSError as error:
+            raise LabError(f"The name cannot be saved: {error.strerror}.") from None
+
+    def delete(self) -> None:
+        if self.active:
+            raise LabError(f"Stop {self.label} before deleting it.")
+        if self.folder.is_symlink():  # made with --out: it leaves the app, and the person's own folder stays
+            self.folder.unlink()
+        else:
+            (self.folder / RECORD).unlink(missing_ok=True)  # first, so that nobody meets half a run
+            shutil.rmtree(self.folder, ignore_errors=True)
 
     def append(self, table: str, row: Mapping[str, float]) -> None:
         with (self.folder / table).open("a", newline="") as file:
@@ -191,13 +255,19 @@ class Run:
             writer.writerow(f"{value:.9g}" for value in row.values())
 
     def rows(self, table: str) -> list[Row]:
+        damaged = LabError(f"The {table} of {self.label} is missing or damaged.")
         try:
             lines = (self.folder / table).read_text().split("\n")[:-1]  # the last may be half written
-            return [{key: float(value) for key, value in row.items()} for row in csv.DictReader(lines)]
+            rows = [{key: float(value) for key, value in row.items()} for row in csv.DictReader(lines)]
         except FileNotFoundError:
-            return []
+            rows = []
         except (OSError, ValueError, TypeError, csv.Error):
-            raise LabError(f"The {table} of the run {self.id} is damaged.") from None
+            raise damaged from None
+        needed = set(COLUMNS.get(table, ()))
+        whole = all(row.keys() >= needed and math.isfinite(sum(row.values())) for row in rows)
+        if not whole or (self.finished and not rows):
+            raise damaged
+        return rows
 
     def seconds_left(self, epochs_done: float) -> float | None:
         """At the pace so far, or None while it is too early to tell."""
@@ -219,12 +289,33 @@ def other_seeds() -> list[Run]:
     return [Run.open(folder) for folder in sorted(paths.OTHER_SEEDS.iterdir())]
 
 
+def find(name: str) -> Run | None:
+    """By a shipped name or an id. Whoever has a run's id may look at it."""
+    with suppress(LabError):
+        return Run.open(folder) if (folder := paths.find_run_folder(name)) else None
+    return None
+
+
+def enlist(folders: Iterable[Path]) -> list[str]:
+    """Make run folders that are kept elsewhere known to the app, through links. Returns their ids."""
+    shelf, ids = paths.runs_folder() / COMMAND_LINE, []
+    known = {link.resolve(): link.name for link in shelf.glob("*")}
+    with suppress(OSError):  # the runs are whole without it
+        shelf.mkdir(parents=True, exist_ok=True)
+        for folder in map(Path.resolve, folders):
+            if folder not in known:
+                (link := new_folder(COMMAND_LINE)).symlink_to(folder, target_is_directory=True)
+                known[folder] = link.name
+            ids.append(known[folder])
+    return ids
+
+
 def stored(visitor: str) -> list[Run]:
     """A visitor's readable runs, newest first. "*" gives everyone's."""
     found = []
-    for record in paths.runs_folder().glob(f"{visitor}/*/{RECORD}"):
+    for folder in paths.runs_folder().glob(f"{visitor}/*"):
         try:
-            found.append(Run.open(record.parent))
+            found.append(Run.open(folder))
         except LabError:
             continue  # one damaged folder must not hide the others
     return sorted(found, key=lambda run: -run.record.created)

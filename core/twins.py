@@ -1,6 +1,5 @@
 """The twin runs: `classic`, with its softmax, and `classic-fixed`, without."""
 
-import statistics
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -48,18 +47,6 @@ class PerImage(NamedTuple):
 def per_image(network: model.Model) -> PerImage:
     probs, labels = network.probs_of(mnist.load("test")).astype(np.float64), mnist.labels("test")
     return PerImage(probs, floor.cross_entropy(probs, labels), probs[np.arange(len(labels)), labels])
-
-
-class Spread(NamedTuple):
-    mean: float
-    deviation: float
-
-    @classmethod
-    def of(cls, values: list[float]) -> "Spread":
-        return cls(statistics.fmean(values), statistics.stdev(values) if len(values) > 1 else 0)
-
-    def as_percent(self) -> str:
-        return f"{100 * self.mean:.2f} ± {100 * self.deviation:.2f}"
 
 
 def accuracies() -> list[list[float]]:

@@ -1,13 +1,20 @@
-"""Everyone is a visitor, known only by a secret that lives in a cookie in their browser."""
+"""Everyone is a visitor, known only by a secret in a cookie. The owner also has the server's token in one."""
 
 import hashlib
 import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
+from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-COOKIE = "digitlab_visitor"
+from core import runs
+from core.runs import Run
+
+COOKIE, OWNER_COOKIE = "digitlab_visitor", "digitlab_owner"
+OWNER_TOKEN = secrets.token_urlsafe(32)  # new at each start, and never written to a file
 COOKIE_SECONDS = 400 * 24 * 3600  # the longest that browsers allow; every visit renews it
 
 
@@ -18,6 +25,29 @@ def new_secret() -> str:
 def name_of(secret: str) -> str:
     """Names a visitor's folder without giving away their secret."""
     return hashlib.sha256(secret.encode()).hexdigest()[:32]
+
+
+def is_the_token(text: str) -> bool:
+    return secrets.compare_digest(text.encode(errors="replace"), OWNER_TOKEN.encode())
+
+
+@dataclass(frozen=True)
+class Visitor:
+    name: str
+    is_owner: bool = False
+
+    @classmethod
+    def with_cookies(cls, cookies: Mapping[str, str], spare_secret: str) -> "Visitor":
+        return cls(name_of(cookies.get(COOKIE) or spare_secret), is_the_token(cookies.get(OWNER_COOKIE, "")))
+
+    def runs(self) -> list[Run]:
+        """Newest first."""
+        own = runs.stored(self.name) + (runs.stored(runs.COMMAND_LINE) if self.is_owner else [])
+        return sorted(own, key=lambda run: -run.record.created)
+
+    def may_change(self, run: Run) -> bool:
+        """Stop, rename or delete it."""
+        return not run.shipped and (self.is_owner or run.visitor == self.name)
 
 
 def _cookie(request: HTTPConnection, name: str, value: str) -> str:
@@ -36,6 +66,9 @@ class VisitorCookie:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or "text/html" not in (request := HTTPConnection(scope)).headers.get("accept", ""):
             return await self.app(scope, receive, send)
+        if is_the_token(request.query_params.get("token", "")):  # out of the address, before anyone can copy it
+            cookie = {"set-cookie": _cookie(request, OWNER_COOKIE, OWNER_TOKEN), "cache-control": "no-store"}
+            return await RedirectResponse("./", 303, cookie)(scope, receive, send)
         secret = request.cookies.get(COOKIE, "")
         if not (len(secret) >= 32 and secret.isascii() and secret.replace("-", "").replace("_", "").isalnum()):
             secret = new_secret()

@@ -8,14 +8,14 @@ from core.charts import floor as floor_charts
 from core.charts.bars import digit_bars
 from core.charts.base import BLUE, RED, Axis
 from core.charts.curves import ACCURACY, LOSS, SOFTMAX_FLOOR, side_by_side
+from core.compare import Spread
 from core.inside import figures
 from core.runs import LOG, Run
 from core.trainer import trainer
-from core.twins import Spread
 from pages.widgets import chart, figure
 from pages.widgets.progress import live
-from pages.widgets.text import PROSE_WIDTH, plain, prose
-from pages.widgets.visitor import refusals, visitor
+from pages.widgets.text import PROSE_WIDTH, plain, prose, refusals
+from pages.widgets.visitor import visitor
 
 PAIRINGS = """
 | last layer and loss | verdict | least loss |
@@ -103,14 +103,18 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
 if pressed:
     with refusals():
         for twin in twins.recipes(seed):
-            trainer.submit(visitor(), twin, "auto")
-stored = runs.stored(visitor())
+            trainer.submit(visitor().name, twin, "auto")
+stored = visitor().runs()
 own = twins.among(stored, seed)
 shipped = [runs.shipped()[name] for name in twins.NAMES]
 with curves:
-    live(reversed(stored), lambda: symptom(own or shipped))
+    live(stored, lambda: symptom(own or shipped))
 
-pair = own if own and all(run.finished for run in own) else shipped
+pair = shipped
+if own and all(run.finished for run in own):
+    with refusals():
+        model.load(own[0].model_path), [run.rows(LOG) for run in own]  # a damaged twin leaves the shipped pair
+        pair = own
 buggy, (first, *_, last) = pair[0], pair[0].rows(LOG)
 title.title(f"Why the loss stops at {last['test_loss']:.2f}", anchor=False)
 
@@ -151,8 +155,8 @@ gain = Spread.of([after - before for before, after in zip(with_bug, without, str
 prose(
     "The optimiser is handed the gradient, and the extra softmax multiplies that by p(true). Without it, "
     "each of these mistakes would push its true score up with a gradient of about −1. With it, they teach nothing.\n\n"
-    f"Over {len(with_bug)} seeds, the accuracy is {Spread.of(with_bug).as_percent()}% with the bug and "
-    f"{Spread.of(without).as_percent()}% without: **the fix gains {gain.as_percent()} points** "
+    f"Over {len(with_bug)} seeds, the accuracy is {Spread.of(with_bug).text(100)}% with the bug and "
+    f"{Spread.of(without).text(100)}% without: **the fix gains {gain.text(100)} points** "
     "(mean and standard deviation)."
 )
 

@@ -1,80 +1,88 @@
-"""Train a preset and watch its curves arrive."""
+"""Train a preset, or a network of one's own, and watch its curves arrive."""
 
 import time
-from functools import partial
-from typing import get_args
 
 import streamlit as st
 
-from core import recipe, runs
+from core import quota, recipe
 from core.charts.curves import run_charts
+from core.draft import Draft
 from core.errors import LabError
-from core.runs import STEPS, Device, Run
+from core.runs import STEPS, Run
 from core.trainer import trainer
-from pages.widgets import chart, results
+from pages.widgets import chart, editor, results
 from pages.widgets.progress import duration, live
-from pages.widgets.text import plain
-from pages.widgets.visitor import visitor
+from pages.widgets.text import plain, refusals
+from pages.widgets.visitor import visible_runs, visitor
 
 trainer.warm()
-shipped = runs.shipped()
+presets = recipe.presets()
 
 
 def show_run(name: str) -> None:
     st.session_state.shown_run = st.query_params.run = name
 
 
+def start_from_preset() -> None:
+    if name := st.session_state.preset:
+        st.session_state.draft = Draft.of(presets[name])
+        show_run(name)
+
+
 def wait_for_first_point(run: Run) -> None:
     """A moment here saves waiting for the next poll."""
     deadline = time.monotonic() + 0.2
-    while trainer.ready and not run.rows(STEPS) and time.monotonic() < deadline:
+    while trainer.ready and not (trainer.place(run).ahead or run.rows(STEPS)) and time.monotonic() < deadline:
         time.sleep(0.01)
 
 
 st.title("Train a network", anchor=False)
-with st.container(horizontal=True, vertical_alignment="bottom"):
-    name = st.selectbox(
-        "Preset",
-        list(shipped),
-        key="preset",
-        persist_state="session",
-        width=210,
-        on_change=lambda: show_run(st.session_state.preset),
-    )
-    pressed = st.button("Train", type="primary", icon=":material/play_arrow:")
-    preset = recipe.presets()[name]
-    record = shipped[name].record
-    takes = f"About {duration(record.train_seconds or 0)} on {record.threads} CPU cores."
-    st.markdown(f"{preset.about} {takes}", width="stretch")
+draft = st.session_state.setdefault("draft", Draft.of(presets["classic"]))
+top, notices = st.container(horizontal=True, vertical_alignment="bottom"), st.container()
+settings = st.expander("Settings", key="settings", on_change="rerun")
+if settings.open:
+    with settings:
+        how, what = st.columns([6, 5], gap="large")
+    with how:
+        editor.training(draft)
+    with what:
+        editor.layers(draft)
 
-if shipped[name].extra_data:
-    st.caption("The shipped run also learned from real pen strokes and scans. A run made here has no such extra data.")
+chosen, refusal = None, None
+try:
+    chosen = recipe.validate(draft.fields)
+    quota.check_recipe(chosen, trainer.seconds_for(chosen))
+except LabError as error:
+    refusal = error
+if settings.open:
+    with how:
+        editor.files(chosen)
 
-with st.expander("Settings"), st.container(horizontal=True):
-    number, lr = partial(st.number_input, persist_state="session"), preset.optimiser.lr
-    settings = {
-        "epochs": number("Epochs", 0.01, 1000.0, preset.epochs, 1.0, "%g", key=f"{name}.epochs"),
-        "optimiser.lr": number("Learning rate", 0.0, None, lr, lr / 2, "%g", key=f"{name}.lr"),
-        "batch_size": number("Batch size", 2, 60_000, preset.batch_size, key=f"{name}.batch"),
-        "seed": number("Seed", 0, recipe.MAX_SEED, preset.seed, key="seed"),
-    }
-    device = st.selectbox("Device", get_args(Device), key="device", persist_state="session")
+with top:
+    st.session_state.preset = draft.fields["name"] if draft.fields["name"] in presets else None
+    st.selectbox("Preset", presets, key="preset", placeholder="Your own", width=210, on_change=start_from_preset)
+    pressed = st.button("Train", type="primary", icon=":material/play_arrow:", disabled=bool(refusal))
+    if chosen:
+        preset = presets.get(chosen.name)
+        about = (
+            chosen.about if not preset or preset.changed({"seed": chosen.seed}) == chosen else "Changed in Settings."
+        )
+        cost = f"{chosen.parameters:,} parameters, about {duration(trainer.seconds_for(chosen))}."
+        st.markdown(f"{plain(about)} {cost}", width="stretch")
+with notices:
+    for problem in filter(None, (st.session_state.pop("refusal", None), refusal)):
+        (what if problem is refusal and settings.open else st).error(plain(str(problem)))
+    if pressed and chosen and not refusal:
+        with refusals():
+            started = trainer.submit(visitor().name, chosen, st.session_state.get("device", "auto"))
+            show_run(started.id)
+            wait_for_first_point(started)
 
-notice = st.empty()
-if pressed:
-    try:
-        started = trainer.submit(visitor(), preset.changed(settings), device)
-        show_run(started.id)
-        wait_for_first_point(started)
-    except LabError as error:
-        notice.error(plain(str(error)))
-
-own = {run.id: run for run in runs.stored(visitor())}
-choices = own | shipped
-wanted = st.query_params.get("run") or st.session_state.get("shown_run") or next(iter(own), name)
-if wanted not in choices:
-    notice.warning("The link names a run that is not here, so this is the shipped one.")
-shown = choices.get(wanted, shipped[name])
+wanted = st.query_params.get("run") or st.session_state.get("shown_run")
+choices = visible_runs([wanted] if wanted else [])
+if wanted and wanted not in choices and "run" in st.query_params:
+    notices.warning("The link names a run that is not here. It may be cut short, or the run deleted or damaged.")
+shown = choices.get(wanted or "") or next(iter(choices.values()))
 
 
 def curves() -> None:
@@ -84,17 +92,18 @@ def curves() -> None:
     chart.show_in_a_row(run_charts(shown))
 
 
-live(reversed(own.values()), curves)
+live(choices.values(), curves)
 
-if own:
+if not all(run.shipped for run in choices.values()):
     st.session_state.run_choice = shown.id
     st.selectbox(
         "Run shown",
         choices,
-        format_func=lambda key: f"{choices[key].label} ({'shipped' if choices[key].shipped else 'yours'})",
+        format_func=lambda key: choices[key].label + " (shipped)" * choices[key].shipped,
         key="run_choice",
         on_change=lambda: show_run(st.session_state.run_choice),
         width=320,
     )
 if shown.finished:
-    results.details(shown)
+    with refusals():
+        results.details(shown)

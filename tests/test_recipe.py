@@ -19,7 +19,7 @@ def test_presets_have_the_published_sizes(name, parameters):
 
 def test_the_twins_differ_only_in_the_softmax():
     buggy, fixed = recipe.load("classic"), recipe.load("classic-fixed")
-    assert buggy.softmax_twice and not fixed.softmax_twice
+    assert buggy.layers[-1].type == "softmax"
     assert buggy.changed({"name": fixed.name, "about": fixed.about, "layers": buggy.layers[:-1]}) == fixed
 
 

@@ -124,6 +124,15 @@ class ChannelsLastFlatten(nn.Flatten):
         return maps.flatten(1)
 
 
+class PlainOrderDropout(nn.Dropout):
+    """Draws its mask in PyTorch's usual memory order, so that a seed drops the same numbers as it does there."""
+
+    def forward(self, maps: Tensor) -> Tensor:
+        if maps.ndim != 4 or not self.training:
+            return super().forward(maps)
+        return maps * super().forward(maps.new_ones(maps.shape))
+
+
 class ForwardMaxPool2d(nn.MaxPool2d):
     """Where no gradient will come back, there is no need to note where each maximum was."""
 

@@ -72,6 +72,7 @@ def assemble(mnist: Digits, recipe: Recipe, sources: Sequence[Source]) -> Mix:
         tail = slice(-MNIST_HELD_OUT, None)
         held += zip(mnist.images(tail)[:, None], mnist.labels[tail].tolist(), strict=True)
         mnist = Digits(mnist.pixels[:-MNIST_HELD_OUT], mnist.labels[:-MNIST_HELD_OUT])
+    mnist = Digits(mnist.pixels[: recipe.mnist_images], mnist.labels[: recipe.mnist_images])
     used.insert(0, DataUsed(name=MNIST, digits=len(mnist.labels)))
     if added:
         mnist = Digits(*map(np.concatenate, zip(mnist, _digits(added), strict=True)))  # type: ignore[arg-type]

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Callable
+from functools import partial
 
 import torch
 import torch.nn.functional as F
@@ -17,6 +18,10 @@ ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
     "silu": nn.SiLU,
     "tanh": nn.Tanh,
     "sigmoid": nn.Sigmoid,
+}
+INITIALISERS: dict[str, Callable[[Tensor], Tensor]] = {
+    "he": partial(nn.init.kaiming_normal_, nonlinearity="relu"),
+    "zeros": nn.init.zeros_,
 }
 
 
@@ -82,10 +87,10 @@ def build_layer(stage: layers.Stage) -> nn.Module:
 
 def build_network(recipe: Recipe) -> nn.Sequential:
     network = nn.Sequential(OrderedDict((stage.name, build_layer(stage)) for stage in recipe.stages))
-    if recipe.init == "he":
+    if initialise := INITIALISERS.get(recipe.init):
         for module in network:
             if isinstance(module, nn.Conv2d | nn.Linear) and module.weight.requires_grad:
-                nn.init.kaiming_normal_(module.weight, nonlinearity="relu")
+                initialise(module.weight)
                 if module.bias is not None:
                     nn.init.zeros_(module.bias)
     return network

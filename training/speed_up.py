@@ -25,6 +25,8 @@ def _swap_kernel(module: nn.Module) -> None:
         module.__class__ = kernels.WideBatchNorm2d
     elif isinstance(module, nn.MaxPool2d):
         module.__class__ = kernels.ForwardMaxPool2d
+    elif isinstance(module, nn.Dropout):
+        module.__class__ = kernels.PlainOrderDropout
     elif isinstance(module, nn.Flatten):
         module.__class__ = kernels.ChannelsLastFlatten
 

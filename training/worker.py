@@ -5,10 +5,12 @@ import queue
 import signal
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
+from core.errors import LabError
 from core.runs import Run
 
 
@@ -32,7 +34,8 @@ def main() -> None:
     machine.prepare()
     print(file=replies, flush=True)
     while True:
-        execute(Run.open(folders.get()))
+        with suppress(LabError, OSError):  # its folder is gone, or cannot be written to; the server sees to that
+            execute(Run.open(folders.get()))
         print(file=replies, flush=True)
 
 

@@ -110,7 +110,9 @@ def _lines_spec(title: str, x: Axis, y: Axis, dots: bool) -> dict[str, Any]:
     label = levels.mark_text(align="left", baseline="top", dx=4, dy=4, color=GREY, fontSize=12)
     diamond = alt.Shape("series:N", scale=alt.Scale(range=["diamond"]), legend=alt.Legend(symbolStrokeWidth=2))
     published = source("published").mark_point(size=130, color=GREY, strokeWidth=2, opacity=1)
+    band = source("bands").mark_area(opacity=0.22, clip=True, aria=False)
     layers = alt.layer(
+        band.encode(*place, y2="top:Q", fill=alt.Fill("colour:N", scale=None), detail="series:N"),
         line.encode(dash),
         curves.mark_circle(size=40, strokeWidth=1.5, opacity=int(dots)).encode(ring, fillOpacity=hollow, tooltip=tips),
         levels.mark_rule(color=GREY, strokeDash=[2, 3], strokeWidth=1.5),
@@ -131,16 +133,22 @@ def lines(
     published: Iterable[Point] = (),
     span: Sequence[float] = (),
     marks: Sequence[float] = (),
+    bands: Mapping[Series, Iterable[tuple[float, float, float]]] | None = None,
     dots: bool = True,
 ) -> Chart:
-    """`span` holds values that the x axis must reach even before a curve does; `marks` get a vertical line."""
+    """`span` holds values that the x axis must reach even before a curve does; `marks` get a vertical line.
+
+    A band is a list of x, bottom and top.
+    """
     # Vega drops repeats from a range that it reads from a table, so spaces make each curve's colour and dash unique.
     rows = [
         (*point, one.name, one.colour + " " * number, int(one.dashed))
         for number, (one, points) in enumerate(curves.items())
         for point in points
     ]
+    edges = [(*edge, one.name, one.colour) for one, band in (bands or {}).items() for edge in band]
     tables = {
+        "bands": table(edges, x=float, y=float, top=float, series=str, colour=str),
         "rows": table(rows, x=float, y=float, series=str, colour=str, dashed=int),
         "levels": table(levels, y=float, label=str),
         "published": table([(*point, "published") for point in published], x=float, y=float, series=str),

@@ -1,5 +1,7 @@
 """A look at MNIST, and at what augmentation does to it."""
 
+from contextlib import suppress
+
 import numpy as np
 import streamlit as st
 
@@ -32,11 +34,13 @@ def show(subject: Subject) -> None:
             )
         ]
     )
-    run = subject.entry.run
-    if not (run and (run.folder / AUGMENTED).exists()):
-        run = runs.shipped()["small"]
+    run = runs.shipped()["small"]
+    samples = np.load(run.folder / AUGMENTED)
+    if own := subject.entry.run:
+        with suppress(OSError, ValueError, EOFError):  # it trained without augmentation, or its samples are lost
+            run, samples = own, np.load(own.folder / AUGMENTED).reshape(samples.shape)
     st.header("Before and after augmentation", anchor=False)
-    for name, pixels in zip(("before", "after"), np.load(run.folder / AUGMENTED), strict=True):
+    for name, pixels in zip(("before", "after"), samples, strict=True):
         captions = [f"{label}, {name}" for label in train[: len(pixels)]]
         figure.show(figures.pictures(pixels[:, 0] / 255, captions, 84), name)
     limits = [unit.format(most) for key, unit in UNITS.items() if (most := getattr(run.recipe.augment, key))]

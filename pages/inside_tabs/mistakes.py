@@ -28,15 +28,11 @@ def show(subject: Subject) -> None:
             f"{len(found):,} labelled {chosen[0]} and read as {chosen[1]}" if chosen else "The most confident errors"
         )
         st.header(heading, anchor=False)
-        pages = -(-len(found) // figures.MAX_PICTURES)
         gallery = st.container()
         with st.container(horizontal=True, vertical_alignment="center"):
-            page = (
-                st.pagination(pages, max_visible_pages=5, key=f"page.{subject.entry.id}.{chosen}") if pages > 1 else 1
-            )
+            shown = figure.one_page(found, f"page.{subject.entry.id}.{chosen}", figures.MAX_PICTURES)
             if chosen:
                 st.button("All errors", on_click=st.session_state.pop, args=("confused", None))
-        shown = found[(page - 1) * figures.MAX_PICTURES :][: figures.MAX_PICTURES]
         captions = [f"{labels[n]} as {scored.digits[n]}\n{scored.confidence[n]:.1%}" for n in shown]
         with gallery:
             figure.show(figures.test_images(shown, captions), "errors", _look_at)

@@ -1,5 +1,6 @@
 """Show the figures that core.inside.figures makes."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -22,3 +23,10 @@ def show(figure: Figure, key: str, on_pick: Callable[[Any], None] | None = None)
 def into(key: str) -> Callable[[Any], None]:
     """An `on_pick` that keeps the pick in the session."""
     return lambda value: st.session_state.update({key: value})
+
+
+def one_page(items: list[int], key: str, size: int) -> list[int]:
+    """Shows the page numbers, if there are several, and returns the items of the chosen page."""
+    pages = math.ceil(len(items) / size)
+    page = st.pagination(pages, max_visible_pages=5, key=key) if pages > 1 else 1
+    return items[(page - 1) * size : page * size]

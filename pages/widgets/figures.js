@@ -144,7 +144,18 @@ function confusion(root, { counts, chosen }, pick) {
   });
 }
 
-const FIGURES = { network, pictures, cell, confusion };
+function layers(root, { rows, chosen, broken }, pick) {
+  const list = Object.assign(add(root, "div", "dl-layers"), { role: "group", ariaLabel: "Layers" });
+  const head = add(list, "div", "dl-note");
+  for (const title of ["", "Pick a layer", "Output", "Parameters"]) add(head, "span", "", title);
+  rows.forEach((cells, index) => {
+    const row = add(list, "button", index === broken ? "dl-broken" : "");
+    for (const text of [index + 1, ...cells]) add(row, "span", "", text);
+    Object.assign(row, { ariaPressed: index === chosen, onclick: () => pick(index) });
+  });
+}
+
+const FIGURES = { network, pictures, cell, confusion, layers };
 
 export default function ({ parentElement, data: [data], setTriggerValue }) {
   const root = parentElement.querySelector(".dl-panel") ?? add(parentElement, "div", "dl-panel");

@@ -1,23 +1,36 @@
-"""A run as it goes: what it is waiting for, how far it is, and Stop."""
+"""Runs as they go: their place in the queue, how far they are, and Stop."""
 
 from collections.abc import Callable, Iterable
 
 import streamlit as st
 
+from core import quota
+from core.errors import LabError
 from core.runs import STEPS, Run
 from core.trainer import trainer
-from pages.widgets.text import plain
+from pages.widgets.text import plain, refusals
+from pages.widgets.visitor import visitor
 
-POLL_SECONDS = 0.4
+# A class that is waiting must not use up the cores that it is waiting for.
+QUICK_POLL, SLOW_POLL, SOON = 0.4, 3.0, 2.0
 
 
 def duration(seconds: float) -> str:
-    return f"{seconds / 60:.0f}\N{NBSP}min" if seconds >= 99 else f"{seconds:.2g}\N{NBSP}s"
+    return f"{seconds / 60:,.0f}\N{NBSP}min" if seconds >= 99 else f"{max(seconds, 1):.0f}\N{NBSP}s"
+
+
+def _waiting_for(run: Run) -> str:
+    if not quota.has_room_for(run.recipe):
+        return "waiting for room on the server's disk"
+    ahead, seconds = trainer.place(run)
+    if ahead:
+        return f"waiting: {ahead} run{'s' * (ahead > 1)} ahead · starts in about {duration(seconds)}"
+    return "starting" if trainer.ready else "starting PyTorch"
 
 
 def _state(run: Run) -> tuple[float, str]:
     if run.record.status == "waiting":
-        return 0, "waiting its turn" if trainer.ready else "starting PyTorch"
+        return 0, _waiting_for(run)
     if not (steps := run.rows(STEPS)):
         return 0, "preparing the data"
     done = min(steps[-1]["epoch"], run.recipe.epochs)
@@ -25,7 +38,7 @@ def _state(run: Run) -> tuple[float, str]:
     if done == run.recipe.epochs:
         text += " · scoring and exporting"
     elif (left := run.seconds_left(done)) is not None:
-        text += f" · about {duration(max(left, 1))} left"
+        text += f" · about {duration(left)} left"
     return done / run.recipe.epochs, text
 
 
@@ -33,21 +46,35 @@ def progress(run: Run) -> None:
     share, text = _state(run)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.progress(share, f"**{plain(run.label)}** · {text}")
-        st.button("Stop", icon=":material/stop:", key=f"stop_{run.id}", on_click=trainer.stop, args=(run,))
+        if visitor().may_change(run):
+            st.button("Stop", icon=":material/stop:", key=f"stop_{run.id}", on_click=trainer.stop, args=(run,))
 
 
-def live(watched: Iterable[Run], body: Callable[[], None]) -> None:
+def _is_due(run: Run) -> bool:
+    return run.record.status == "running" or trainer.place(run).seconds < SOON
+
+
+def live(watched: Iterable[Run], body: Callable[[], None] = lambda: None) -> None:
     """The progress of those that are under way, above `body`. Both are redrawn until one of them ends."""
-    folders = [run.folder for run in watched if run.active]
+    active = sorted((run for run in watched if run.active), key=lambda run: run.record.created)
+    quick = any(map(_is_due, active))
 
-    @st.fragment(run_every=POLL_SECONDS if folders else None)
+    @st.fragment(run_every=(QUICK_POLL if quick else SLOW_POLL) if active else None)
     def poll() -> None:
-        current = [Run.open(folder) for folder in folders]
-        if not all(run.active for run in current):
+        try:
+            current = [Run.open(run.folder) for run in active]
+        except LabError:  # it has been deleted
             st.rerun()
-        with st.container():
+        if not all(run.active for run in current) or (not quick and any(map(_is_due, current))):
+            st.rerun()
+        with st.container(), refusals():
             for run in current:
                 progress(run)
-        body()
+        if quick or not active:
+            with refusals():
+                body()
 
     poll()
+    if active and not quick:
+        with refusals():
+            body()

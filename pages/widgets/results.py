@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from core import floor, published, reproduce
+from core import diagnosis, floor, model, published, reproduce
 from core.runs import LOG, Run
-from pages.widgets.text import plain, table
+from pages.widgets.text import download, plain, table
 
 
 def outcome(run: Run) -> None:
@@ -32,12 +32,18 @@ def outcome(run: Run) -> None:
             if not least.is_a_fault:
                 question = f"Its floor of {least.loss:.3f} is no fault"
             st.page_link("pages/loss_floor.py", label=question, icon=":material/help:")
+    finding = diagnosis.diagnose(run)
+    if finding.name != diagnosis.HEALTHY:
+        st.markdown(f":orange-badge[{finding.name.capitalize()}] {finding.text}")
+    if run.shipped and run.extra_data:
+        st.caption("It also learned from real pen strokes and scans. A run made here has no such extra data.")
 
 
 def _table(run: Run) -> list[tuple[str, str, str]]:
     record = run.record
     rows = [
         ("Test accuracy of the ONNX file", f"{record.test_accuracy:.2%}", "run.json"),
+        ("Diagnosis", diagnosis.diagnose(run).name, LOG),
         ("Parameters", f"{record.parameters:,}", "run.json"),
         ("Trained on", run.trained_on, "run.json"),
         ("Training time", f"{record.train_seconds:.1f} s", "run.json"),
@@ -57,11 +63,8 @@ def _table(run: Run) -> list[tuple[str, str, str]]:
     return rows
 
 
-def _download(label: str, data: bytes | str, name: str) -> None:
-    st.download_button(label, data, name, icon=":material/download:", on_click="ignore")
-
-
 def details(run: Run) -> None:
+    model.load(run.model_path)  # never offer a damaged file
     record = run.record
     results, recipe = st.columns(2, gap="large")
     with results:
@@ -70,9 +73,9 @@ def details(run: Run) -> None:
     with recipe:
         st.header("Files", anchor=False)
         with st.container(horizontal=True):
-            _download("ONNX model", run.model_path.read_bytes(), run.model_path.name)
-            _download("Log", (run.folder / LOG).read_bytes(), LOG)
-            _download("Recipe", run.recipe.to_toml(), reproduce.RECIPE_FILE)
+            download("ONNX model", run.model_path.read_bytes, run.model_path.name)
+            download("Log", (run.folder / LOG).read_bytes, LOG)
+            download("Recipe", run.recipe.to_toml(), reproduce.RECIPE_FILE)
         st.header("Reproduce it", anchor=False)
         st.code(record.command, "bash", wrap_lines=True)
         versions = ", ".join(f"{name} {version}" for name, version in record.versions.items())

@@ -1,9 +1,12 @@
-"""Text on a page."""
+"""Text on a page, tables, messages and downloads."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 import streamlit as st
+
+from core.errors import LabError
 
 PROSE_WIDTH = 760
 
@@ -22,3 +25,17 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """In Markdown, which is drawn much sooner than st.table, and scrolls sideways on a phone."""
     header, *body = (" | ".join(map(plain, row)) for row in (columns, *rows))
     st.markdown("\n".join(f"| {line} |" for line in (header, " | ".join(["---"] * len(columns)), *body)))
+
+
+@contextmanager
+def refusals() -> Iterator[None]:
+    """Shows a refusal where it arises, and lets the rest of the page go on."""
+    try:
+        yield
+    except LabError as error:
+        st.error(plain(str(error)))
+
+
+def download(label: str, data: bytes | str | Callable[[], bytes], name: str) -> None:
+    """A callable is run only on a click."""
+    st.download_button(label, data, name, icon=":material/download:", on_click="ignore")

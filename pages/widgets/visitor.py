@@ -1,47 +1,54 @@
-"""Who is looking, and which models they can pick."""
+"""Who is looking, and which runs they can pick."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 
 import streamlit as st
 
-from core import catalogue, runs, visitors
+from core import catalogue, model, runs, visitors
 from core.catalogue import Entry
 from core.errors import LabError
+from core.runs import Run
+from core.visitors import Visitor
 from pages.widgets.text import plain
 
 
-def visitor() -> str:
+def visitor() -> Visitor:
     # A browser that refuses cookies still gets runs of its own, for as long as its tab stays open.
-    secret = st.context.cookies.get(visitors.COOKIE) or st.session_state.setdefault("secret", visitors.new_secret())
-    return visitors.name_of(secret)
+    return Visitor.with_cookies(st.context.cookies, st.session_state.setdefault("secret", visitors.new_secret()))
 
 
-@contextmanager
-def refusals() -> Iterator[None]:
-    """Shows a refusal where it arises, and lets the rest of the page go on."""
-    try:
-        yield
-    except LabError as error:
-        st.error(plain(str(error)))
+def visible_runs(linked: Iterable[str] = ()) -> dict[str, Run]:
+    """By id: those that a link names, one's own from the newest, and the shipped ones."""
+    known = {run.id: run for run in visitor().runs()} | runs.shipped()
+    return {name: run for name in linked if name not in known and (run := runs.find(name))} | known
 
 
 def pick_model(default: str) -> Entry:
-    """One that was given on the command line, one's own, or a shipped one. Kept in the address, and across pages."""
-    own = [run for run in runs.stored(visitor()) if run.finished]
+    """One that was given on the command line, or a finished run. Kept in the address, and across pages."""
     given = catalogue.given()
-    choices = {entry.id: entry for entry in [*given, *map(Entry.of_run, [*own, *runs.shipped().values()])]}
     default = given[0].id if given else default
     wanted = st.query_params.get("model") or st.session_state.get("model", default)
-    if wanted not in choices:
-        st.warning(f"The link names a model that is not here, so this is {plain(choices[default].label)}.")
-        wanted = default
-    if "model" in st.query_params:
-        st.session_state.model = wanted
-    st.session_state.model_choice = wanted
+    choices: dict[str, Entry | Run] = {entry.id: entry for entry in given}
+    choices |= {name: run for name, run in visible_runs([wanted]).items() if run.finished}
+
+    def entry(name: str) -> Entry:
+        if name not in choices:
+            raise LabError("The link names a model that is not here. It may be cut short, or its run deleted.")
+        found = Entry.of_run(choice) if isinstance(choice := choices[name], Run) else choice
+        model.load(found.path)  # so that a damaged file shows here
+        return found
+
+    try:
+        chosen = entry(wanted)
+    except LabError as error:
+        chosen = entry(default)
+        st.warning(plain(f"{error} This is {chosen.label} instead."))
+    if wanted != default or "model" in st.session_state:
+        st.session_state.model = st.query_params.model = chosen.id
+    st.session_state.model_choice = chosen.id
 
     def choose() -> None:
-        st.query_params.model = st.session_state.model_choice
+        st.session_state.model = st.query_params.model = st.session_state.model_choice
 
     st.selectbox("Model", choices, format_func=lambda name: choices[name].label, key="model_choice", on_change=choose)
-    return choices[wanted]
+    return chosen

@@ -1,0 +1,37 @@
+"""The files that make up the app, for sending elsewhere. Nothing else in its folder is ever sent."""
+
+import shutil
+import subprocess
+from collections.abc import Iterable
+from pathlib import Path
+
+from core import paths
+
+FOR_TRAINING = (
+    "core/**/*.py",
+    "training/*.py",
+    "assets/*.toml",
+    "assets/ink.onnx",
+    "assets/presets/*.toml",
+    "assets/mnist/*.gz",
+)
+
+
+def files(patterns: Iterable[str]) -> list[str]:
+    """Relative to the app's folder. In a git checkout, only what git tracks."""
+    found = {
+        path.relative_to(paths.ROOT).as_posix()
+        for pattern in patterns
+        for path in paths.ROOT.glob(pattern)
+        if not path.is_symlink()
+    }
+    if (paths.ROOT / ".git").exists():
+        tracked = subprocess.run(["git", "ls-files", "-z"], cwd=paths.ROOT, capture_output=True, text=True, check=True)
+        found &= set(tracked.stdout.split("\0"))
+    return sorted(found)
+
+
+def copy(patterns: Iterable[str], folder: Path) -> None:
+    for name in files(patterns):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(paths.ROOT / name, folder / name)

@@ -1,0 +1,64 @@
+"""The charts of the Compare page."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import altair as alt
+
+from core import published
+from core.charts.base import GREY, Axis, Chart, Series, colour, finish, lines, source, table
+from core.charts.curves import ACCURACY, EPOCH
+from core.compare import Group
+from core.runs import LOG
+
+AGAINST = {"epoch": EPOCH, "seconds": Axis("seconds of training", tooltip=".1f")}
+COSTS = {
+    "parameters": Axis("parameters", "~s", ",d", log=True),
+    "train_seconds": Axis("seconds of training", ",~g", ".1f", log=True),
+}
+
+
+def _series(groups: Sequence[Group]) -> list[Series]:
+    """A run keeps its colour everywhere, so a colour that comes again is dashed."""
+    colours = [colour(group.runs[0]) for group in groups]
+    return [Series(group.label, colours[n], colours[:n].count(colours[n]) % 2 == 1) for n, group in enumerate(groups)]
+
+
+def overlay(title: str, groups: Sequence[Group], rows: str, column: str, y: Axis, against: str) -> Chart:
+    """The mean of each group, in a band of one standard deviation either way."""
+    spreads = {one: group.curve(rows, column, against) for one, group in zip(_series(groups), groups, strict=True)}
+    curves = {one: [(x, spread.mean) for x, spread in curve] for one, curve in spreads.items()}
+    bands = {
+        one: [(x, mean - deviation, mean + deviation) for x, (mean, deviation) in curve if deviation is not None]
+        for one, curve in spreads.items()
+    }
+    return lines(title, AGAINST[against], y, curves, span=[0], bands=bands, dots=rows == LOG)
+
+
+@lru_cache(maxsize=4)
+def _scatter_spec(title: str, x: Axis) -> dict[str, Any]:
+    place = source().encode(x.encoding(alt.X, "x"), ACCURACY.encoding(alt.Y, "y"))
+    shapes = alt.Scale(domain=["measured", "published"], range=["circle", "diamond"])
+    marks = place.mark_point(size=110, strokeWidth=2, opacity=1).encode(
+        alt.Shape("kind:N", scale=shapes, legend=alt.Legend(symbolStrokeColor=GREY)),
+        stroke=alt.Stroke("colour:N", scale=None),
+        fill=alt.Fill("inside:N", scale=None),
+        tooltip=["run:N", "kind:N", x.tip("x"), ACCURACY.tip("y")],
+    )
+    names = place.transform_filter("datum.kind == 'measured'").mark_text(dy=15, fontSize=11, color=GREY, limit=110)
+    return finish(marks + names.encode(text="run:N"), title)
+
+
+def accuracy_against(title: str, groups: Sequence[Group], cost: str) -> Chart:
+    rows = [
+        (price.mean, accuracy.mean, group.label, "measured", colour(group.runs[0]), colour(group.runs[0]))
+        for group in groups
+        if (price := group.result(cost)) and (accuracy := group.result("test_accuracy"))
+    ]
+    for name, theirs in published.figures().items():
+        if amount := theirs.parameters if cost == "parameters" else theirs.seconds:
+            where = f" on {theirs.hardware}" * (cost != "parameters")
+            rows.append((amount, theirs.accuracy, f"{name}{where} ({theirs.source})", "published", GREY, "transparent"))
+    tables = {"rows": table(rows, x=float, y=float, run=str, kind=str, colour=str, inside=str)}
+    return Chart(_scatter_spec(title, COSTS[cost]), tables, title)

@@ -1,0 +1,147 @@
+"""Set runs side by side."""
+
+from functools import partial
+
+import streamlit as st
+
+from core import answers, compare, mnist, runs
+from core.charts import compare as charts
+from core.charts.curves import ACCURACY, LOSS
+from core.compare import MAX_COMPARED, SIGNIFICANT, Group, Paired
+from core.errors import LabError
+from core.inside import figures
+from core.runs import LOG, STEPS, Run
+from pages.widgets import chart, figure, manage
+from pages.widgets.text import download, plain, prose, refusals, table
+from pages.widgets.visitor import visible_runs
+
+AT_FIRST = ["classic", "classic-fixed", "mlp", "small"]
+LOSSES = {
+    "Test cross-entropy": (LOG, "test_cross_entropy"),
+    "Test loss, as trained": (LOG, "test_loss"),
+    "Training loss": (STEPS, "loss"),
+}
+
+
+def pick_runs() -> tuple[list[Run], list[Run]]:
+    """Those that are chosen, and all that could be."""
+    linked = st.query_params["runs"].split(",")[:MAX_COMPARED] if "runs" in st.query_params else None
+    wanted = st.session_state.get("compared") if linked is None else list(dict.fromkeys(filter(None, linked)))
+    choices = visible_runs(wanted or []) | {run.id: run for run in runs.other_seeds()}
+    if wanted is None:
+        own = [run.id for run in choices.values() if run.finished and not run.shipped][:4]
+        wanted = own + AT_FIRST[len(own) :]
+    if missing := set(wanted) - choices.keys() - set(st.session_state.get("compared", [])):
+        st.warning(f"{len(missing)} of the link's runs are not here. It may be cut short, or they were deleted.")
+    st.session_state.compared = st.session_state.runs_choice = [name for name in wanted if name in choices]
+    st.query_params.runs = ",".join(st.session_state.compared)
+    st.multiselect(
+        "Runs",
+        choices,
+        format_func=lambda name: choices[name].label,
+        key="runs_choice",
+        on_change=lambda: st.query_params.update(runs=",".join(st.session_state.runs_choice)),
+        max_selections=MAX_COMPARED,
+        placeholder="Choose runs. Those that differ only in their seed become a mean with a band.",
+    )
+    return [choices[name] for name in st.session_state.compared], list(choices.values())
+
+
+def is_whole(run: Run) -> bool:
+    try:
+        run.rows(LOG), run.rows(STEPS)
+    except LabError as error:
+        st.warning(plain(f"{error} It is left out."))
+        return False
+    return True
+
+
+def settings_table(groups: list[Group]) -> None:
+    def results(field: str, scale: float, decimals: int) -> list[str]:
+        return [
+            spread.text(scale, decimals) if (spread := group.result(field)) else group.runs[0].record.status
+            for group in groups
+        ]
+
+    rows = {
+        "test accuracy, %": results("test_accuracy", 100, 2),
+        "seconds": results("train_seconds", 1, 1),
+        "parameters": [f"{group.runs[0].record.parameters:,}" for group in groups],
+    } | compare.differences(groups)
+    labels = [group.label for group in groups]
+    if len(groups) > len(rows):
+        table(["run", *rows], zip(labels, *rows.values(), strict=True))
+    else:
+        table(["setting", *labels], [(name, *values) for name, values in rows.items()])
+
+
+@st.fragment
+def noise_or_not(finished: list[Run], groups: list[Group]) -> None:
+    by_label = {run.label: run for run in finished}
+    leads = [group.runs[0] for group in groups if group.runs[0].finished]
+    second = list(by_label).index(leads[1].label) if len(leads) > 1 else 1
+    with st.container(horizontal=True):
+        pair = [
+            by_label[st.selectbox(label, by_label, at, width=260)]
+            for label, at in (("This run", 0), ("against", second))
+        ]
+    with refusals():
+        scored = [answers.of(run.model_path) for run in pair]
+        paired, labels = Paired.of(*scored), mnist.labels("test")
+        better = plain(pair[len(paired.only_second) > len(paired.only_first)].label)
+        verdict = (
+            f"{better} is better by more than noise"
+            if paired.p_value < SIGNIFICANT
+            else "The difference could be noise"
+        )
+        prose(
+            f"**{verdict}:** {scored[0].accuracy:.2%} against {scored[1].accuracy:.2%}, with p = {paired.p_value:.2g} "
+            "by McNemar's exact test on the images that only one of them gets right. That is about these two models. "
+            "To judge their recipes, train several seeds of each."
+        )
+        for side, (column, run, only) in enumerate(zip(st.columns(2, gap="large"), pair, paired, strict=True)):
+            with column:
+                st.markdown(f"**{len(only):,} that only {plain(run.label)} gets right**")
+                shown = figure.one_page(only, f"page.{side}.{pair[0].id}.{pair[1].id}", 16)
+                captions = [f"{labels[n]}, not {scored[1 - side].digits[n]}" for n in shown]
+                figure.show(figures.test_images(shown, captions), f"only_{side}")
+
+
+st.title("Compare runs", anchor=False)
+chosen, everything = pick_runs()
+chosen = list(filter(is_whole, chosen))
+groups = compare.by_seed(chosen)
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    against = st.segmented_control(
+        "By", charts.AGAINST, default="epoch", required=True, key="by", persist_state="session"
+    )
+    loss = st.selectbox("Loss shown", LOSSES, key="loss", persist_state="session", width=200)
+    st.space("stretch")
+    manage.buttons(everything)
+    if chosen:
+        download("CSV", partial(compare.logs_as_csv, chosen), "runs.csv")
+if not chosen:
+    st.stop()
+
+chart.show_in_a_row(
+    [
+        charts.overlay("Test accuracy", groups, LOG, "test_accuracy", ACCURACY, against),
+        charts.overlay(loss, groups, *LOSSES[loss], LOSS, against),
+    ]
+)
+if len(groups) < len(chosen):
+    st.caption("A band, like a ±, is one standard deviation over the seeds.")
+
+st.header("What differs", anchor=False)
+settings_table(groups)
+chart.show_in_a_row(
+    [
+        charts.accuracy_against("Accuracy against size", groups, "parameters"),
+        charts.accuracy_against("Accuracy against time", groups, "train_seconds"),
+    ]
+)
+st.caption("The published times are from GPUs. Point at a mark for its source.")
+
+if len(finished := [run for run in chosen if run.finished]) > 1:
+    st.header("Is it more than noise?", anchor=False)
+    noise_or_not(finished, groups)

@@ -1,0 +1,101 @@
+"""Edit a recipe: how it trains, its layers, and its file."""
+
+from functools import partial
+from pathlib import PurePath
+from typing import get_args
+
+import streamlit as st
+
+from core import recipe, reproduce, script
+from core.draft import LAYER_CLASSES, Draft
+from core.errors import LabError
+from core.layers import shape_text
+from core.recipe import Augment, Loss, Optimiser, Recipe, Schedule
+from core.runs import Device
+from pages.widgets import figure
+from pages.widgets.fields import field
+from pages.widgets.text import download
+
+LAYER_LABELS = {"show": "Show its maps on Draw", "std": "Spread", "features": "Outputs", "channels": "Filters"}
+row = partial(st.container, horizontal=True, vertical_alignment="bottom")
+
+
+def training(draft: Draft) -> None:
+    fields = draft.fields
+    general = partial(field, Recipe, fields, key=f"{draft.version}")
+    loss, optimiser, schedule, augment = (
+        partial(field, model, fields[part], key=f"{draft.version}.{part}")
+        for part, model in (("loss", Loss), ("optimiser", Optimiser), ("schedule", Schedule), ("augment", Augment))
+    )
+    with row():
+        general("epochs", "Epochs", step=1.0)
+        optimiser("lr", "Learning rate", step=0.001)
+        general("batch_size", "Batch size")
+        general("seed", "Seed")
+        general("data_share", "Share of the data", step=0.1)
+        general("init", "Initial weights")
+        optimiser("type", "Optimiser")
+        optimiser("momentum", "Momentum", step=0.05)
+        optimiser("weight_decay", "Weight decay", step=0.0001)
+        schedule("type", "Schedule")
+        loss("type", "Loss")
+        if fields["loss"]["type"] == "nll":
+            fields["loss"]["label_smoothing"] = 0.0
+        else:
+            loss("label_smoothing", "Label smoothing", step=0.05)
+        augment("rotate", "Rotate, degrees", step=5.0)
+        augment("shift", "Shift, pixels", step=1.0)
+        augment("stretch", "Stretch", step=0.05)
+        augment("slant", "Slant, degrees", step=5.0)
+        general("name", "Name")
+        st.selectbox("Device", get_args(Device), key="device", persist_state="session", width=150)
+        if fields["optimiser"]["type"] == "adam":
+            fields["optimiser"]["nesterov"] = False
+        else:
+            optimiser("nesterov", "Nesterov")
+
+
+def layers(draft: Draft) -> None:
+    def add() -> None:
+        draft.add(st.session_state.new_layer)
+
+    listing, layer = st.container(), draft.layers[draft.chosen]
+    kind = LAYER_CLASSES[layer["type"]]
+    with row():
+        for name in kind.model_fields:
+            if name not in ("type", "show"):
+                field(kind, layer, name, LAYER_LABELS.get(name, name.capitalize()), f"{draft.version}.layer", width=110)
+        stages = draft.stages()
+        if layer.get("show") or (draft.chosen < len(stages) and len(stages[draft.chosen].output_shape) == 3):
+            field(kind, layer, "show", LAYER_LABELS["show"], f"{draft.version}.layer")
+    with row(gap="xsmall"):
+        st.menu_button("Add after", LAYER_CLASSES, icon=":material/add:", key="new_layer", on_click=add)
+        st.button("Up", icon=":material/arrow_upward:", on_click=draft.move, args=(-1,))
+        st.button("Down", icon=":material/arrow_downward:", on_click=draft.move, args=(1,))
+        st.button("Remove", icon=":material/delete:", on_click=draft.remove)
+    stages = draft.stages()
+    rows = [[stage.name, shape_text(stage.output_shape), f"{stage.parameters:,}"] for stage in stages]
+    rows += [[one["type"], "" if n else "cannot work", ""] for n, one in enumerate(draft.layers[len(stages) :])]
+    with listing:
+        figure.show(
+            {"part": "layers", "rows": rows, "chosen": draft.chosen, "broken": len(stages)}, "layers", draft.choose
+        )
+
+
+def files(chosen: Recipe | None) -> None:
+    def take() -> None:
+        if file := st.session_state.recipe_file:
+            try:
+                st.session_state.draft = Draft.of(recipe.parse(file.getvalue(), PurePath(file.name).stem))
+            except LabError as error:
+                st.session_state.refusal = error
+
+    obstacles = script.obstacles(chosen) if chosen else []
+    with row():
+        st.file_uploader("Open a recipe", "toml", key="recipe_file", on_change=take, max_upload_size=1, width=320)
+        if chosen:
+            download("Recipe as TOML", chosen.to_toml(), reproduce.RECIPE_FILE)
+        if chosen and not obstacles:
+            download("PyTorch script", script.write(chosen), script.FILE)
+    if obstacles:
+        st.caption(f"It cannot be written as a plain PyTorch script, since it uses {', '.join(obstacles)}.")

@@ -1,0 +1,81 @@
+"""Spread a sweep over a Ray cluster. The code and MNIST go out with the job, and each run's files come back."""
+
+import logging
+import os
+import socket
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from core import bundle, paths
+from core.errors import LabError
+from core.recipe import Recipe
+from core.runs import AUGMENTED, LOG, RECORD, RESERVE, STEPS, Device, Run, write_atomically
+from core.sweep import Trial
+
+FILES = (
+    LOG,
+    STEPS,
+    AUGMENTED,
+    paths.ANSWERS_FILE,
+    paths.MODEL_FILE,
+    RECORD,
+)  # the record last: it vouches for the rest
+
+
+def train_elsewhere(recipe: Recipe, device: Device, title: str) -> dict[str, bytes]:
+    from training import machine
+    from training.execute import execute
+
+    machine.prepare()
+    with tempfile.TemporaryDirectory() as scratch:
+        execute(run := Run.create(Path(scratch), recipe, device, title))
+        return {name: (run.folder / name).read_bytes() for name in FILES if (run.folder / name).exists()}
+
+
+def _require_listening(address: str) -> None:
+    """Ray itself would go on trying for minutes."""
+    try:
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        if parts.port:
+            socket.create_connection((parts.hostname, parts.port), timeout=5).close()
+    except (OSError, ValueError) as error:
+        raise LabError(f"No Ray cluster answers at {address}: {error}.") from None
+
+
+def train_on_ray(trials: Sequence[Trial], device: Device, address: str) -> Iterator[Run]:
+    """Yields each run as it ends."""
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    try:
+        import ray
+    except ImportError:
+        raise LabError("--ray needs Ray, which is an optional extra: pip install ray") from None
+    _require_listening(address)
+    with tempfile.TemporaryDirectory() as code:
+        bundle.copy(bundle.FOR_TRAINING, Path(code))
+        try:
+            ray.init(address, runtime_env={"working_dir": code}, logging_level=logging.ERROR, log_to_driver=False)
+        except (ConnectionError, ValueError, RuntimeError) as error:
+            raise LabError(f"Ray could not connect to {address}: {error}") from None
+    try:
+        on_gpus = device in ("auto", "cuda") and bool(ray.cluster_resources().get("GPU"))
+        if device == "cuda" and not on_gpus:
+            raise LabError("The Ray cluster has no GPU. Choose --device auto or cpu.")
+        task = ray.remote(train_elsewhere).options(num_cpus=1, num_gpus=int(on_gpus))
+        pending = {task.remote(trial.recipe, device, trial.title): trial for trial in trials}
+        while pending:
+            (done,), _ = ray.wait(list(pending))
+            trial = pending.pop(done)
+            run = Run.create(trial.folder, trial.recipe, device, trial.title)
+            try:
+                files = ray.get(done)
+            except ray.exceptions.RayError as error:
+                run.end("failed", f"On the cluster: {str(error).strip().splitlines()[-1]}")
+            else:
+                (run.folder / RESERVE).unlink()
+                for name in filter(files.__contains__, FILES):
+                    write_atomically(run.folder / name, files[name])
+            yield Run.open(trial.folder)
+    finally:
+        ray.shutdown()
