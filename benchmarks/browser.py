@@ -1,6 +1,7 @@
 """A real server and a real Chromium, for the benchmarks and the tests. Run it to make sure there is a Chromium."""
 
 import os
+import re
 import shutil
 import signal
 import socket
@@ -56,6 +57,12 @@ class Server:
         if self.process.poll() is None:
             self.process.send_signal(signal.SIGTERM)
             self.process.wait(15)
+
+    @property
+    def owner_link(self) -> str:
+        link = re.search(r"http\S+token=\S+", self.log.read_text())
+        assert link
+        return link[0]
 
     def wait_for_warm_worker(self) -> None:
         """A worker that has loaded PyTorch and has nothing to train uses no CPU."""

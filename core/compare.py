@@ -2,9 +2,9 @@
 
 import csv
 import io
-import os
 import statistics
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,11 +80,15 @@ def by_seed(chosen: Iterable[Run]) -> list[Group]:
     return list(groups.values())
 
 
-def _without_common_ends(networks: list[tuple[str, ...]]) -> list[str]:
-    start = len(os.path.commonprefix(networks))  # type: ignore[arg-type]  # it takes any sequences
-    rests = [network[start:] for network in networks]
-    end = len(os.path.commonprefix([rest[::-1] for rest in rests]))  # type: ignore[arg-type]
-    return [", ".join(["…"] * bool(start) + list(rest[: len(rest) - end]) + ["…"] * bool(end)) for rest in rests]
+def _shared_start(networks: Sequence[Sequence[str]]) -> int:
+    return len(list(takewhile(lambda layers: len(set(layers)) == 1, zip(*networks, strict=False))))
+
+
+def _without_shared_ends(networks: Sequence[Sequence[str]]) -> list[str]:
+    start = _shared_start(networks)
+    end = _shared_start([network[start:][::-1] for network in networks])
+    middles = [network[start : len(network) - end] or ["nothing"] for network in networks]
+    return [", ".join(["…"] * bool(start) + list(middle) + ["…"] * bool(end)) for middle in middles]
 
 
 def differences(groups: Sequence[Group]) -> dict[str, list[str]]:
@@ -101,7 +105,7 @@ def differences(groups: Sequence[Group]) -> dict[str, list[str]]:
     ]
     rows = {key: [column[key] for column in columns] for key in columns[0]}
     return {
-        key: _without_common_ends(values)
+        key: _without_shared_ends(values)
         if key == "layers"
         else [f"{v:g}" if isinstance(v, float) else str(v) for v in values]
         for key, values in rows.items()

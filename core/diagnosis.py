@@ -33,8 +33,8 @@ def diagnose(run: Run) -> Finding:
     if peak > max(BLOWN_UP, 2 * steps[0]["loss"]) and test < UNDERFIT_BELOW:
         return Finding(
             "diverged",
-            f"The loss started at {steps[0]['loss']:.2f} and shot up to {peak:,.0f}: each step overshot further than "
-            "the last. Lower the learning rate.",
+            f"The loss started at {steps[0]['loss']:.2f} and shot up to {peak:,.0f}: the steps are so long that "
+            "they overshoot. Lower the learning rate.",
         )
     if test < NEAR_CHANCE:
         return Finding(

@@ -1,4 +1,4 @@
-"""What a recipe will cost, before it runs. On the presets, the time is right to within a factor of two."""
+"""What a recipe will cost, before it runs. On the presets, the time is right to within a factor of 1.5."""
 
 import math
 from functools import cache

@@ -14,7 +14,10 @@ from starlette.routing import Route
 from core import catalogue, model, paths, reading, view, visitors
 from core.errors import LabError
 from core.ink import strokes
+from core.trainer import trainer
 
+# Seconds that a moving pen leaves between requests. While runs are waiting, they need the cores more.
+PAUSE, CROWDED_PAUSE = 0.04, 0.2
 WINDOW_SECONDS = 10
 PER_VISITOR = RateLimitItemPerSecond(1_000, WINDOW_SECONDS)  # a moving pen sends at most 250
 IN_ALL = RateLimitItemPerSecond(10_000, WINDOW_SECONDS)
@@ -50,7 +53,9 @@ def _answer(body: bytes) -> dict[str, Any]:
         raise Refusal(404, "model is neither a shipped model's name nor a run's id.")
     network = model.load(path)
     result = reading.read(drawing, network, centre)
-    return view.describe(result, network, drawing) if detail else result.summary()
+    if not detail:
+        return result.summary()
+    return view.describe(result, network, drawing) | {"pause": CROWDED_PAUSE if trainer.crowded else PAUSE}
 
 
 def routes() -> list[Route]:

@@ -140,15 +140,13 @@ def _optimiser(recipe: Recipe) -> str:
 
 
 def _schedule(recipe: Recipe) -> str:
-    rising, falling = (
-        f"max({recipe.schedule.warm_until!r} * steps, 1)",
-        f"({1 - recipe.schedule.hold_until:.15g} * steps)",
-    )
+    rising = f"(step + 1) / max({recipe.schedule.warm_until!r} * steps, 1)"
+    falling = f"(steps - step) / ({1 - recipe.schedule.hold_until:.15g} * steps)"
     return {
         "constant": "LambdaLR(optimiser, lambda step: 1)",
         "cosine": "CosineAnnealingLR(optimiser, steps)",
         "one_cycle": f"OneCycleLR(optimiser, {recipe.optimiser.lr!r}, total_steps=steps)",
-        "trapezoid": f"LambdaLR(\n    optimiser, lambda step: min((step + 1) / {rising}, 1, (steps - step) / {falling})\n)",
+        "trapezoid": f"LambdaLR(\n    optimiser, lambda step: min({rising}, 1, {falling})\n)",
     }[recipe.schedule.type]
 
 

@@ -52,6 +52,10 @@ class Trainer:
         """Whether PyTorch is loaded, so that a run starts at once."""
         return bool(self._worker and self._worker.ready and self._worker.alive)
 
+    @property
+    def crowded(self) -> bool:
+        return len(self._turns.waiting) > 1
+
     def warm(self) -> Worker:
         with self._changed:
             if not self._worker or not (self._worker.alive or self._closed):

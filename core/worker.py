@@ -8,6 +8,9 @@ from contextlib import suppress
 from core import paths
 from core.runs import Run
 
+# OpenMP's threads wait for each other by spinning. While the server has one core, that would waste the other.
+BRIEF_SPIN = {"GOMP_SPINCOUNT": "10000"}
+
 
 class Worker:
     """A plain subprocess: multiprocessing would run app.py again in the child."""
@@ -16,7 +19,7 @@ class Worker:
         self._process = subprocess.Popen(
             [sys.executable, "-m", "training.worker"],
             cwd=paths.ROOT,
-            env=os.environ | {"DIGITLAB_HOME": str(paths.home())},
+            env=BRIEF_SPIN | os.environ | {"DIGITLAB_HOME": str(paths.home())},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             bufsize=0,

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -7,7 +8,7 @@ import pytest
 from hypothesis import settings
 
 from benchmarks.browser import Server, chromium
-from core import mnist, paths
+from core import mnist, paths, runs
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -72,3 +73,10 @@ def eventually(condition, seconds=60):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.02)
     return result
+
+
+def stored_copy(name, visitor, **changes):
+    """A shipped run, as if this visitor had trained it."""
+    run = runs.Run.open(shutil.copytree(paths.find_run_folder(name), runs.new_folder(visitor)))
+    run.update(created=time.time(), **changes)
+    return run

@@ -23,10 +23,11 @@ DEVICES = [
 ]
 
 
-def run_loop(chosen, digits, device="cpu"):
+def run_loop(chosen, digits, device="cpu", test_size=None):
     rows = {LOG: [], STEPS: []}
     examples = Examples.on(torch.device(device), digits)
-    network = train(chosen, examples, examples, Meter(lambda table, row: rows[table].append(row)))
+    test = Examples(*(part[:test_size] for part in examples))
+    network = train(chosen, examples, test, Meter(lambda table, row: rows[table].append(row)))
     return network, rows
 
 

@@ -1,15 +1,20 @@
 """The queue, with a real worker."""
 
+import shutil
+import subprocess
+
 import psutil
 import pytest
 
-from core import paths, recipe, runs
+from core import paths, quota, recipe, runs
+from core import trainer as trainer_module
+from core.errors import LabError
 from core.runs import STEPS, Run
 from core.trainer import Trainer
 from tests.conftest import eventually
 
 BRIEF = recipe.load("mlp").changed({"epochs": 0.1})
-ENDLESS = recipe.load("small").changed({"epochs": 100})
+ENDLESS = recipe.load("small").changed({"epochs": 50})
 
 
 @pytest.fixture
@@ -27,10 +32,13 @@ def ended(run, seconds=60):
 
 def test_the_queue_goes_on_after_every_kind_of_ending(trainer):
     stopped = trainer.submit("ann", ENDLESS, "cpu")
+    psutil.Process(trainer.warm()._process.pid).kill()  # while it loads PyTorch, which must cost nobody a run
     assert trainer.submit("ann", ENDLESS, "cpu").id == stopped.id  # a double click
     never_started = trainer.submit("bob", ENDLESS, "cpu")
-    trainer.stop(never_started)
     eventually(lambda: stopped.rows(STEPS))
+    ahead, seconds = trainer.place(never_started)
+    assert ahead == 1 and seconds > 30
+    trainer.stop(never_started)
     trainer.stop(stopped)
     assert ended(stopped, 5).status == ended(never_started).status == "stopped"
 
@@ -52,10 +60,41 @@ def test_stop_ends_a_worker_that_does_not_answer(trainer):
     eventually(lambda: Run.open(run.folder).record.status == "stopped", 5)
 
 
+def test_a_full_disk_fails_one_run_and_the_others_wait_for_room(trainer, home):
+    home.mkdir()
+    if subprocess.run(["sh", "-c", 'mount -t tmpfs -o size=8m none "$0"', home], capture_output=True).returncode:
+        pytest.skip("needs the right to mount a small disk")
+    try:
+        whole = trainer.submit("ann", BRIEF, "cpu")
+        cut, waiting = trainer.submit("bob", ENDLESS, "cpu"), trainer.submit("cy", BRIEF, "cpu")
+        eventually(lambda: cut.rows(STEPS))
+        with pytest.raises(OSError, match="No space"):
+            (home / "filler").write_bytes(bytes(9_000_000))
+        with (cut.folder / STEPS).open("a") as steps:  # to the end of its block, so that the next row needs room
+            steps.write("\n" * (-steps.tell() % 4096))
+        assert (ended(cut).status, "No space left" in ended(cut).message) == ("failed", True)
+        with pytest.raises(LabError, match="disk is full"):
+            trainer.submit("dee", BRIEF, "cpu")
+        assert Run.open(waiting.folder).record.status == "waiting"
+        (home / "filler").unlink()
+        assert ended(waiting).test_accuracy == ended(whole).test_accuracy > 0.5
+    finally:
+        subprocess.run(["umount", "--lazy", home], check=True)
+
+
+def test_a_run_far_past_its_estimate_is_stopped_and_a_vanished_one_is_passed_over(trainer, monkeypatch):
+    monkeypatch.setattr(trainer_module, "OVERRUN", 1 / 60 / quota.Limits().minutes)  # one second
+    slow, vanished = trainer.submit("ann", ENDLESS, "cpu"), trainer.submit("bob", BRIEF, "cpu")
+    shutil.rmtree(vanished.folder)
+    assert "times the limit of 30 estimated minutes" in ended(slow).message
+    monkeypatch.setattr(trainer_module, "OVERRUN", 2)
+    assert ended(trainer.submit("cy", BRIEF, "cpu")).status == "finished"
+
+
 def test_a_half_written_row_is_left_out(tmp_path):
     run = Run.create(tmp_path / "run", BRIEF, "cpu")
-    (run.folder / STEPS).write_text("step,loss\n1,2.5\n2,2.")
-    assert run.rows(STEPS) == [{"step": 1, "loss": 2.5}]
+    (run.folder / STEPS).write_text("step,epoch,loss,seconds\n1,0,2.5,0\n2,0,2.")
+    assert run.rows(STEPS) == [{"step": 1, "epoch": 0, "loss": 2.5, "seconds": 0}]
 
 
 @pytest.mark.parametrize("name", ["..", "../models/small", "*", "", "small/", "a" * 5000])

@@ -9,14 +9,15 @@ from pydantic import BaseModel
 def field(model: type[BaseModel], values: dict[str, Any], name: str, label: str, key: str, **options: Any) -> None:
     """Shows values[name], and writes the visitor's choice back."""
     info = model.model_fields[name]
-    value, options = values.get(name, info.default), {"key": f"{key}.{name}", "width": 150} | options
+    value = values.get(name, info.default)
+    options = {"key": f"{key}.{name}", "width": 150, **options}
     rules = {
         rule: getattr(one, rule) for one in info.metadata for rule in ("ge", "le", "max_length") if hasattr(one, rule)
     }
     if choices := get_args(info.annotation):
         values[name] = st.selectbox(label, choices, choices.index(value), **options)
     elif info.annotation is bool:
-        values[name] = st.checkbox(label, value, **options | {"width": "content"})
+        values[name] = st.checkbox(label, value, key=options["key"])
     elif info.annotation is str:
         values[name] = st.text_input(label, value, rules.get("max_length"), **options)
     else:

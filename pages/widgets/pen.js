@@ -1,6 +1,6 @@
 // Follows the pen on streamlit-drawable-canvas, which itself reports only 200 ms after the pen lifts.
 
-const PAUSE_MS = 40; // between requests while the pen is down
+const RETRY_SECONDS = 0.5;
 
 // `read(strokes)` gives a promise of a view, and `show(view, strokes)` displays it.
 export function followPen(read, show) {
@@ -10,12 +10,14 @@ export function followPen(read, show) {
   let shown = 0;
   let waiting = false;
   let moved = false;
+  let pause = 0; // seconds between questions while the pen is down, as the latest view asks
 
   async function ask() {
     const number = ++asked;
     const sent = strokes.map((stroke) => [...stroke]);
     // If this fails, the page's own rerun still brings the reading once the pen is up.
     const view = await read(sent).catch(() => null);
+    pause = view ? view.pause : RETRY_SECONDS;
     if (view && number > shown) {
       shown = number;
       show(view, sent);
@@ -28,7 +30,9 @@ export function followPen(read, show) {
     waiting = true;
     while (moved && pen) {
       moved = false;
-      await Promise.all([ask(), new Promise((resume) => setTimeout(resume, PAUSE_MS))]);
+      const start = performance.now();
+      await ask();
+      await new Promise((resume) => setTimeout(resume, start + 1000 * pause - performance.now()));
     }
     waiting = false;
   }

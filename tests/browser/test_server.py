@@ -12,6 +12,7 @@ from tests.conftest import eventually
 PAGES = {
     "/": "Draw a digit",
     "/train": "Train a network",
+    "/compare": "Compare runs",
     "/inside": "Inside a network",
     "/loss-floor": "Why the loss stops at 1.49",
 }

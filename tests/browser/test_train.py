@@ -33,7 +33,7 @@ def test_train_then_draw_for_the_result(visit, server):
     stranger = visit(server.url + "/train")
     expect(stranger.get_by_text("The shipped run of classic")).to_be_visible()
     settle(stranger)
-    assert f"· {run_id[:4]}" not in stranger.content()
+    assert f"· {run_id[:6]}" not in stranger.content()
 
 
 def test_a_run_outlives_clicks_pages_and_a_refresh_until_it_is_stopped(visit, server):

@@ -1,0 +1,115 @@
+"""A class on one server: each visitor presses Train on `sprint`, leaves that tab open, and draws in another."""
+
+import asyncio
+import json
+import os
+import random
+import statistics
+import tempfile
+import time
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import typer
+
+from benchmarks.browser import SEVEN, Server
+from benchmarks.session import Tab, open_tab
+from core import runs, visitors
+
+STROKE_SECONDS, POINTS = 0.8, 48
+BETWEEN_DIGITS = (2, 4)
+SINGLES, MAX_SECONDS = 5, 400
+
+
+@dataclass
+class Tally:
+    latencies: list[float] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    memory: float = 0
+
+
+async def post(streams: tuple[asyncio.StreamReader, asyncio.StreamWriter], cookie: str, body: bytes) -> bytes:
+    """By hand, since an HTTP client would cost as much CPU as the route does."""
+    reader, writer = streams
+    head = f"POST /api/read HTTP/1.1\r\nHost: localhost\r\nCookie: {cookie}\r\nContent-Length: {len(body)}\r\n\r\n"
+    writer.write(head.encode() + body)
+    headers = await reader.readuntil(b"\r\n\r\n")
+    return await reader.readexactly(int(headers.split(b"content-length: ")[1].split()[0]))
+
+
+async def keep_drawing(server: Server, cookie: str, tab: Tab, chance: random.Random, tally: Tally) -> None:
+    corners = np.array(SEVEN[0]) * chance.uniform(0.5, 1)
+    stroke = np.stack([np.interp(np.linspace(0, 4, POINTS), range(5), axis) for axis in corners.T], 1).round(1).tolist()
+    await asyncio.sleep(chance.uniform(0, BETWEEN_DIGITS[1]))
+    while True:
+        streams = await asyncio.open_connection("127.0.0.1", server.port)
+        down, drawn = time.perf_counter(), 0.0
+        while drawn < 1:
+            asked = time.perf_counter()
+            drawn = (asked - down) / STROKE_SECONDS
+            body = json.dumps({"strokes": [stroke[: 2 + int(drawn * POINTS)]], "detail": True}).encode()
+            answer = json.loads(await post(streams, cookie, body))
+            tally.latencies.append((now := time.perf_counter()) - asked)
+            if answer["status"] == "error" or (drawn >= 1 and answer["text"] != "7"):
+                tally.faults.append(str(answer)[:200])
+            pause = answer.get("pause", 0)  # obeyed as pen.js does
+            await asyncio.sleep(min(asked + pause, down + STROKE_SECONDS) - now)  # lifting the pen asks at once
+        streams[1].close()
+        await tab.draw(stroke)
+        tally.memory = max(tally.memory, server.process.memory_info().rss / 1e6)
+        await asyncio.sleep(chance.uniform(*BETWEEN_DIGITS))
+
+
+async def train_once(tab: Tab) -> None:
+    await tab.press("Train")
+    await tab.watch()
+
+
+async def a_class(server: Server, size: int, drawing: bool, tally: Tally) -> float:
+    """The seconds from the first press of Train to the end of the last run."""
+    cookies = [f"{visitors.COOKIE}={visitors.new_secret()}" for _ in range(size)]
+    async with AsyncExitStack() as stack, asyncio.timeout(MAX_SECONDS), asyncio.TaskGroup() as tasks:
+        trains = [await stack.enter_async_context(open_tab(server.port, "train", cookie)) for cookie in cookies]
+        draws = [await stack.enter_async_context(open_tab(server.port, "", cookie)) for cookie in cookies]
+        for tab in trains:
+            await tab.choose("Preset", "sprint")
+        server.wait_for_warm_worker()
+        pens = [
+            tasks.create_task(keep_drawing(server, cookie, tab, random.Random(number), tally))
+            for number, (cookie, tab) in enumerate(zip(cookies, draws, strict=True))
+            if drawing
+        ]
+        start = time.time()
+        await asyncio.gather(*map(train_once, trains))
+        for pen in pens:
+            pen.cancel()
+    tally.faults += [fault for tab in (*trains, *draws) for fault in tab.faults]
+    made = [run for cookie in cookies for run in runs.stored(visitors.name_of(cookie.partition("=")[2]))]
+    if [run.record.status for run in made] != ["finished"] * size:
+        tally.faults.append(f"Runs were lost: {[run.record.status for run in made]}")
+    return max(run.record.ended or 0 for run in made) - start
+
+
+def main(size: int = typer.Option(30, min=1, max=100)) -> None:
+    tally = Tally()
+    with tempfile.TemporaryDirectory() as home, Server(Path(home)) as server:
+        os.environ["DIGITLAB_HOME"] = home
+        single = statistics.median(asyncio.run(a_class(server, 1, False, tally)) for _ in range(SINGLES))
+        before = server.process.cpu_times()
+        seconds = asyncio.run(a_class(server, size, True, tally))
+        busy = sum(server.process.cpu_times()[:2]) - sum(before[:2])
+        if "Traceback" in (log := server.log.read_text()):
+            tally.faults.append(log)
+    median, p95 = np.percentile(tally.latencies, [50, 95]) * 1000
+    print(f"{size} visitors, {len(tally.faults)} faults", *tally.faults[:3], sep="\n")
+    print(f"The route: {len(tally.latencies):,} requests, median {median:.0f} ms, 95th percentile {p95:.0f} ms")
+    print(
+        f"The last run ended after {seconds:.1f} s: {seconds / size / single:.2f} times {size} runs of {single:.2f} s"
+    )
+    print(f"The server: at most {tally.memory:.0f} MB, and {busy:.0f} s of CPU time")
+
+
+if __name__ == "__main__":
+    typer.run(main)

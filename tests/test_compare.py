@@ -1,0 +1,80 @@
+import csv
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binomtest
+
+from core import answers, compare, diagnosis, mnist, model, recipe, runs
+from core.compare import Paired
+from core.runs import LOG
+from tests.conftest import stored_copy
+
+SHIPPED = runs.shipped()
+
+
+def test_runs_that_differ_only_in_seed_become_a_mean():
+    seeds = [run for run in [SHIPPED["classic"], *runs.other_seeds()] if run.recipe.name == "classic"]
+    renamed_repeat, stopped = (
+        stored_copy("classic", "ann", title="mine"),
+        stored_copy("classic-seed-1", "ann", status="stopped"),
+    )
+    groups = compare.by_seed([*seeds, SHIPPED["classic-fixed"], renamed_repeat, stopped])
+    assert [len(group.runs) for group in groups] == [5, 1, 1, 1]
+    losses = np.array([[row["test_loss"] for row in run.rows(LOG)] for run in seeds])
+    curve = [spread for _, spread in groups[0].curve(LOG, "test_loss", "epoch")]
+    np.testing.assert_allclose(curve, np.stack([losses.mean(0), losses.std(0, ddof=1)], 1))
+
+
+def test_extra_data_keeps_runs_apart():
+    without = stored_copy("reader", "ann", data=[], seed=1)
+    assert set(compare.differences(compare.by_seed([SHIPPED["reader"], without]))) == {"extra data", "seed"}
+
+
+def test_only_what_differs_is_listed():
+    twins = compare.by_seed([SHIPPED["classic"], SHIPPED["classic-fixed"]])
+    assert compare.differences(twins) == {"layers": ["…, softmax", "…, nothing"]}
+
+
+@given(st.integers(0, 400), st.integers(0, 400))
+def test_the_p_value_is_the_exact_binomial_tests(first, second):
+    expected = binomtest(first, first + second).pvalue if first + second else 1
+    assert Paired([0] * first, [0] * second).p_value == pytest.approx(expected)
+
+
+def test_the_fix_is_more_than_noise_and_quick_against_tiny_is_not():
+    def paired(*names):
+        return Paired.of(*(answers.of(SHIPPED[name].model_path) for name in names))
+
+    twins, test = paired("classic", "classic-fixed"), mnist.load("test")
+    assert twins.p_value < 1e-6 < 0.05 < paired("quick", "tiny").p_value
+    right = [
+        model.load(model.locate(name)).probs(test.images(twins.only_second)).argmax(1) == test.labels[twins.only_second]
+        for name in ("classic", "classic-fixed")
+    ]
+    assert not right[0].any() and right[1].all()
+
+
+@pytest.mark.parametrize("name", ["=1+1", "+1", "-1", "@SUM(A1)", " =1", 'a,"b"', "é"])
+def test_a_name_stays_text_in_a_csv(name):
+    (row,) = csv.DictReader(
+        io.StringIO(compare.logs_as_csv([stored_copy("sprint", "ann", title=name)]).decode("utf-8-sig"))
+    )
+    assert (
+        row["name"].removeprefix("'") == name
+        and row["name"].strip()[0] not in "=+-@"
+        and row["run"].strip()[0] not in "=+-@"
+    )
+    assert float(row["test_accuracy"]) > 0.99
+
+
+FINDINGS = {"classic": "softmax twice", "lesson-high-lr": "diverged", "lesson-zeros": "at chance"}
+FINDINGS |= {"lesson-overfit": "overfitting", "lesson-linear": "underfitting"}
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_the_diagnosis_comes_from_the_numbers_and_not_the_name(name):
+    disguised = stored_copy(name, "ann", recipe=recipe.load(name).changed({"name": "lesson-zeros"}))
+    assert diagnosis.diagnose(disguised).name == FINDINGS.get(name, "healthy")

@@ -1,0 +1,84 @@
+"""The downloaded script against the app's own loop."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+import torch
+import torchvision
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from core import mnist, recipe, script
+from core.draft import Draft
+from core.runs import STEPS
+from tests.test_export import recipes
+from tests.test_loop import run_loop
+from training.mix import assemble
+
+CHOICES = {
+    "init": ["pytorch", "he", "zeros"],
+    "loss": [{}, {"type": "nll"}, {"label_smoothing": 0.1}],
+    "optimiser": [
+        {"type": "sgd", "lr": 0.01, "nesterov": True},
+        {"type": "sgd", "lr": 0.02, "weight_decay": 0.5, "decay_biases": False},
+        {"momentum": 0.5},
+    ],
+    "schedule.type": ["constant", "cosine", "one_cycle", "trapezoid"],
+    "augment": [{}, {"rotate": 20, "slant": 5, "stretch": 0.2, "shift": 2}, {"shift": 2, "whole_pixels": True}],
+    "plain_from": [1, 0.5],
+    "batch_size": [16, 47],
+    "seed": [0, 7],
+}
+
+
+@settings(max_examples=60)
+@given(recipes(), st.fixed_dictionaries({key: st.sampled_from(values) for key, values in CHOICES.items()}))
+def test_any_plain_recipe_takes_the_same_steps(few_digits, network, changes):
+    chosen = network.changed(changes | {"epochs": 2.5, "data_share": 0.0008})
+
+    class FewDigits:
+        def __init__(self, *_, **__):
+            self.data, self.targets = torch.tensor(few_digits.pixels[:64, 0]), torch.tensor(few_digits.labels[:64])
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(torchvision.datasets, "MNIST", FewDigits)
+        exec(script.write(chosen), theirs := {"print": lambda text: None})
+    ours, rows = run_loop(chosen, assemble(few_digits, chosen, []).training)
+    assert rows[STEPS][-1]["step"] == theirs["step"]
+    # Adam turns the rounding noise in a gradient of zero into whole steps.
+    tolerance = 2e-2 if chosen.optimiser.type == "adam" else 1e-3
+    for mine, other in zip(ours.parameters(), theirs["network"].parameters(), strict=True):
+        torch.testing.assert_close(mine, other, atol=tolerance, rtol=tolerance)
+
+
+def test_the_script_runs_by_itself(tmp_path):
+    chosen = recipe.load("small").changed({"epochs": 0.01, "name": '"""\nraise SystemExit(1)', "about": "{steps}"})
+    (tmp_path / script.FILE).write_text(text := script.write(chosen), "ascii")
+    (raw := tmp_path / "data/MNIST/raw").mkdir(parents=True)
+    for name in mnist.MD5:
+        (raw / name.removesuffix(".gz")).write_bytes(mnist.unpack(name))
+    done = subprocess.run([sys.executable, "-I", script.FILE], cwd=tmp_path, capture_output=True, text=True, check=True)
+    first, *rest = map(float, re.findall(r"loss (\S+)", done.stdout))
+    assert len(text.splitlines()) < 90 and "test accuracy" in done.stdout
+    _, rows = run_loop(chosen, mnist.load("train"), test_size=10)
+    assert [row["loss"] for row in rows[STEPS]] == pytest.approx(
+        [first, sum(rest[:2]) / 2, sum(rest[2:]) / 2], abs=1e-4
+    )
+
+
+def test_what_is_not_plain_is_named():
+    assert script.obstacles(recipe.load("quick")) == ["fixed edge filters", "Muon", "focus on hard images"]
+    assert not script.obstacles(recipe.load("classic"))
+
+
+def test_a_draft_follows_its_layers_as_far_as_they_work():
+    draft = Draft.of(recipe.load("mlp"))
+    draft.add("conv")
+    assert [stage.name for stage in draft.stages()] == ["flatten1"]
+    draft.move(-1)
+    draft.move(-1)
+    assert [stage.output_shape for stage in draft.stages()][:2] == [(16, 26, 26), (16 * 26 * 26,)]
+    draft.remove()
+    assert recipe.validate(draft.fields) == recipe.load("mlp")
