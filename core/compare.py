@@ -103,7 +103,7 @@ def differences(groups: Sequence[Group]) -> dict[str, list[str]]:
         }
         for group in groups
     ]
-    rows = {key: [column[key] for column in columns] for key in columns[0]}
+    rows = {key: [column[key] for column in columns] for key in sorted(columns[0], key=lambda key: key == "layers")}
     return {
         key: _without_shared_ends(values)
         if key == "layers"

@@ -96,6 +96,7 @@ def obstacles(recipe: Recipe) -> list[str]:
         "fixed edge filters": any(isinstance(layer, layers.Edges) for layer in recipe.layers),
         "Muon": recipe.optimiser.type == "muon",
         "focus on hard images": recipe.focus.share < Focus().share,
+        "a plain ending (plain_from)": recipe.plain_from < 1,
         "synthesised handwriting": recipe.handwriting != Handwriting(),
     }
     return [name for name, is_used in used.items() if is_used]
@@ -161,8 +162,6 @@ def write(recipe: Recipe) -> str:
             limits=limits, shift=whole if limits.whole_pixels else f"chance[4:] * {limits.shift!r}"
         )
         inputs = f"augment({inputs})"
-        if recipe.plain_from < 1:
-            inputs += f" if step < round({recipe.plain_from!r} * steps) else images[batch]"
     count, smoothing = recipe.mnist_images, recipe.loss.label_smoothing
     cross_entropy = f"CrossEntropyLoss({f'label_smoothing={smoothing!r}' if smoothing else ''})"
     return script + TRAINING.format(

@@ -1,17 +1,18 @@
-"""The server's one queue of runs, and the thread that feeds them to the worker."""
+"""The server's one queue of runs, and the threads that feed them to the workers."""
 
 import statistics
 import threading
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from dataclasses import dataclass
+from itertools import takewhile
 
 from core import estimate, quota, runs
 from core.errors import LabError
 from core.recipe import Recipe
 from core.runs import STEPS, Device, Run
-from core.turns import Ticket, Turns
+from core.turns import LANES, Place, Ticket, Turns
 from core.worker import Worker
 
 STOP_GRACE_SECONDS = 0.5  # a worker that has not stopped by itself by then is killed
@@ -20,48 +21,62 @@ MAX_TRIES = 3  # to hand a run to a worker that dies before it starts
 PACES = (0.1, 3)
 
 
-class Place(NamedTuple):
-    ahead: int  # runs, the one in training included
-    seconds: float
+@dataclass
+class Lane:
+    worker: Worker | None = None
+    ticket: Ticket | None = None
+    why_killed: str = ""
+
+    def kill(self, why: str) -> None:
+        self.why_killed = why
+        if self.worker:
+            self.worker.kill()
 
 
 class Trainer:
-    """Trains one run at a time, on a thread of its own, so that a run outlives the page that asked for it."""
+    """Trains on threads of its own, so that a run outlives the page that asked for it.
+
+    A visitor who is alone gets every core. With others there, two runs train at once on half the cores each:
+    a long run then blocks nobody, and they get more done than one run whose threads wait for each other.
+    """
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._turns = Turns()
-        self._worker: Worker | None = None
-        self._why_killed = ""
+        self._lanes = [Lane() for _ in range(LANES)]
         self._paces: deque[float] = deque([1], maxlen=9)  # real time over estimated time, of the latest runs
         self._closed = False
-        self._thread = threading.Thread(target=self._serve, name="trainer", daemon=True)
+        self._threads = [threading.Thread(target=self._serve, args=(lane,), daemon=True) for lane in self._lanes]
 
     def open(self) -> None:
-        self._thread.start()
+        for thread in (threading.Thread(target=self._resume, daemon=True), *self._threads):
+            thread.start()
 
     def close(self) -> None:
         with self._changed:
             self._closed = True
-            self._kill("The server was shut down during this run.")
+            for lane in self._lanes:
+                lane.kill("The server was shut down during this run.")
             self._changed.notify_all()
-        self._thread.join(2)
+        for thread in self._threads:
+            thread.join(2)
 
     @property
     def ready(self) -> bool:
-        """Whether PyTorch is loaded, so that a run starts at once."""
-        return bool(self._worker and self._worker.ready and self._worker.alive)
+        """Whether no worker is still loading PyTorch."""
+        return all(lane.worker.ready or not lane.worker.alive for lane in self._lanes if lane.worker)
 
     @property
     def crowded(self) -> bool:
-        return len(self._turns.waiting) > 1
+        return len(self._turns.running) == LANES
 
-    def warm(self) -> Worker:
+    def warm(self, lane: Lane | None = None) -> Worker:
+        lane = lane or self._lanes[0]
         with self._changed:
-            if not self._worker or not (self._worker.alive or self._closed):
-                self._worker = Worker()
+            if not lane.worker or not (lane.worker.alive or self._closed):
+                lane.worker = Worker()
                 self._changed.notify_all()
-            return self._worker
+            return lane.worker
 
     def seconds_for(self, recipe: Recipe) -> float:
         """At this machine's recent pace."""
@@ -74,8 +89,7 @@ class Trainer:
 
     def place(self, run: Run) -> Place:
         with self._changed:
-            ahead, current = self._turns.ahead_of(run), self._turns.current
-        return Place(len(ahead), sum(_seconds_left(one) if one is current else one.seconds for one in ahead))
+            return self._turns.place(run, _seconds_left)
 
     def submit(self, visitor: str, recipe: Recipe, device: Device) -> Run:
         """Raises LabError past a limit."""
@@ -90,77 +104,80 @@ class Trainer:
             self._changed.notify_all()
         return run
 
-    def stop(self, run: Run, why: str = runs.STOPPED) -> None:
+    def stop(self, run: Run) -> None:
         with self._changed, suppress(OSError):
             if self._turns.remove(run):
                 run.end("stopped", "Stopped before it started.")
             else:
-                _later(STOP_GRACE_SECONDS, self._kill_if_training, run, why)
+                _later(STOP_GRACE_SECONDS, self._kill_if_training, run, runs.STOPPED)
                 (run.folder / runs.STOP).touch()
 
     def _kill_if_training(self, run: Run, why: str) -> None:
         with self._changed:
-            if self._turns.current and self._turns.current.run.id == run.id:
-                self._kill(why)
+            for lane in self._lanes:
+                if lane.ticket and lane.ticket.run.id == run.id:
+                    lane.kill(why)
 
-    def _kill(self, why: str) -> None:
-        self._why_killed = why
-        if self._worker:
-            self._worker.kill()
+    def _next_for(self, lane: Lane) -> Ticket | None:
+        """A lane opens only when those before it are taken. On a full disk the runs wait, instead of all failing."""
+        earlier = takewhile(lambda other: other is not lane, self._lanes)
+        ticket = self._turns.next() if all(other.ticket for other in earlier) else None
+        return ticket if ticket and quota.has_room_for(ticket.run.recipe) else None
 
-    def _has_work(self) -> bool:
-        starting = self._worker and self._worker.alive and not self._worker.ready
-        return bool(self._closed or starting or self._can_start())
-
-    def _can_start(self) -> bool:
-        """On a full disk the runs wait, instead of failing one after another."""
-        return bool(self._turns.waiting) and quota.has_room_for(self._turns.waiting[0].run.recipe)
+    def _has_work(self, lane: Lane) -> bool:
+        starting = lane.worker and lane.worker.alive and not lane.worker.ready
+        return bool(self._closed or starting or self._next_for(lane))
 
     def _resume(self) -> None:
         left = [run for run in reversed(runs.stored("*")) if run.active and run.visitor != runs.COMMAND_LINE]
         with self._changed:
             for run in left:
-                if run.id not in {queued.id for queued in self.queue()}:
+                if run.id not in {queued.id for queued in self.queue()} and _is_active(run):
                     self._turns.add(run, self.seconds_for(run.recipe))
+            self._changed.notify_all()
 
-    def _serve(self) -> None:
-        self._resume()
+    def _serve(self, lane: Lane) -> None:
         while True:
             with self._changed:
-                if not self._changed.wait_for(self._has_work, timeout=1):  # nothing announces freed disk space
+                if not self._changed.wait_for(lambda: self._has_work(lane), 1):  # nothing announces freed disk space
                     continue
                 if self._closed:
                     return
-                worker = self.warm()
+                worker = self.warm(lane)
             if not worker.ready:
                 worker.wait()
             with self._changed:
-                if self._closed or not self._can_start():
+                if self._closed or not (ticket := self._next_for(lane)):
                     continue
-                ticket, self._why_killed = self._turns.start_next(), ""
-            self._train(worker, ticket)
+                self._turns.start(ticket)
+                lane.ticket, lane.why_killed = ticket, ""
+                sharing = any(other.run.visitor != ticket.run.visitor for other in self._turns)
+                self._changed.notify_all()
+            watchdog = self._watch_over(ticket.run)
+            worker.train(ticket.run, LANES if sharing else 1)
+            watchdog.cancel()
+            with self._changed:
+                self._turns.running.remove(ticket)
+                lane.ticket = None
+                with suppress(LabError, OSError):  # the queue must go on, whatever became of this folder
+                    self._settle(ticket, Run.open(ticket.run.folder), lane.why_killed)
+                self._changed.notify_all()
 
-    def _train(self, worker: Worker, ticket: Ticket) -> None:
+    def _watch_over(self, run: Run) -> threading.Timer:
         minutes = quota.Limits().minutes
         with suppress(LabError):
             minutes = quota.limits().minutes
         why = f"Stopped after {OVERRUN} times the limit of {minutes} estimated minutes for a run."
-        watchdog = _later(min(OVERRUN * minutes * 60, threading.TIMEOUT_MAX), self._kill_if_training, ticket.run, why)
-        worker.train(ticket.run)
-        watchdog.cancel()
-        with self._changed:
-            self._turns.current = None
-            with suppress(LabError, OSError):  # the queue must go on, whatever became of this folder
-                self._settle(ticket, Run.open(ticket.run.folder))
+        return _later(min(OVERRUN * minutes * 60, threading.TIMEOUT_MAX), self._kill_if_training, run, why)
 
-    def _settle(self, ticket: Ticket, run: Run) -> None:
+    def _settle(self, ticket: Ticket, run: Run, why_killed: str) -> None:
         """Record what the worker could not."""
         status = run.record.status
         ticket.tries += 1
         if run.finished and (expected := estimate.seconds(run.recipe)) > 1:
             self._paces.append(min(max(run.wall_seconds / expected, PACES[0]), PACES[1]))
-        elif status in ("waiting", "killed") and self._why_killed:
-            run.end("stopped", self._why_killed)
+        elif status in ("waiting", "killed") and why_killed:
+            run.end("stopped", why_killed)
         elif status == "killed":
             run.end("killed", runs.KILLED)
         elif status == "waiting" and ticket.tries < MAX_TRIES:
@@ -186,7 +203,7 @@ def _seconds_left(ticket: Ticket) -> float:
     with suppress(LabError):
         run = Run.open(ticket.run.folder)
         if (steps := run.rows(STEPS)) and (left := run.seconds_left(steps[-1]["epoch"])) is not None:
-            return left
+            return max(left, 0.1)
     return ticket.seconds
 
 

@@ -1,5 +1,6 @@
 """The server's handle on the process that trains. Its other end is training/worker.py."""
 
+import json
 import os
 import subprocess
 import sys
@@ -8,7 +9,7 @@ from contextlib import suppress
 from core import paths
 from core.runs import Run
 
-# OpenMP's threads wait for each other by spinning. While the server has one core, that would waste the other.
+# OpenMP's threads wait for each other by spinning. On cores that are shared, that wastes most of the time.
 BRIEF_SPIN = {"GOMP_SPINCOUNT": "10000"}
 
 
@@ -37,10 +38,11 @@ class Worker:
         if not self.ready:
             self._process.wait()
 
-    def train(self, run: Run) -> None:
+    def train(self, run: Run, sharers: int) -> None:
+        """On its share of the cores."""
         assert self._process.stdin
         with suppress(OSError):  # it has died, which the wait finds out
-            self._process.stdin.write(os.fsencode(run.folder) + b"\n")
+            self._process.stdin.write(json.dumps([str(run.folder), sharers]).encode() + b"\n")
         self.wait()
 
     def kill(self) -> None:

@@ -22,11 +22,15 @@ def run_of(visitor, number):
 def test_a_newcomer_goes_before_anothers_second_run():
     turns = Turns()
     for number, visitor in enumerate("aaab"):
-        turns.add(run_of(visitor, number), 1)
-    turns.start_next()
-    turns.add(run_of("c", 4), 1)
+        turns.add(run_of(visitor, number), 10)
+    turns.start(turns.next())
+    assert turns.place(run_of("b", 3), lambda ticket: 4) == (0, 0)  # the other lane is free
+    turns.start(turns.next())
+    turns.add(run_of("c", 4), 10)
     assert "".join(ticket.run.visitor for ticket in turns) == "abcaa"
-    assert len(turns.ahead_of(run_of("c", 4))) == 2
+    left = {"a": 4, "b": 7}
+    places = [turns.place(ticket.run, lambda running: left[running.run.visitor]) for ticket in turns.waiting]
+    assert places == [(2, 4), (3, 7), (4, 17)]
 
 
 @given(st.lists(st.sampled_from(["a", "a", "a", "b", "c", "d", "next", "stop"]), max_size=60))
@@ -39,7 +43,9 @@ def test_nobody_gets_more_than_two_runs_in_while_another_waits_for_one(events):
             passed_by.pop(turns.waiting[-1].run.visitor, None)
             assert turns.remove(turns.waiting[-1].run)
         elif turns.waiting:
-            served = turns.start_next().run
+            turns.running.clear()
+            turns.start(ticket := turns.next())
+            served = ticket.run
             assert all(int(served.id) < int(t.run.id) for t in turns.waiting if t.run.visitor == served.visitor)
             passed_by.pop(served.visitor, None)
             for visitor in {ticket.run.visitor for ticket in turns.waiting} - {served.visitor}:

@@ -27,7 +27,6 @@ CHOICES = {
     ],
     "schedule.type": ["constant", "cosine", "one_cycle", "trapezoid"],
     "augment": [{}, {"rotate": 20, "slant": 5, "stretch": 0.2, "shift": 2}, {"shift": 2, "whole_pixels": True}],
-    "plain_from": [1, 0.5],
     "batch_size": [16, 47],
     "seed": [0, 7],
 }

@@ -1,6 +1,7 @@
 import csv
 import os
 import re
+import secrets
 import signal
 import statistics
 import subprocess
@@ -78,6 +79,7 @@ def ray_address(tmp_path_factory, monkeypatch):
     (scratch / "ray_bootstrap_config.yaml").write_text("{}")
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on any system, this keeps it to loopback
+    monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
     monkeypatch.setenv("HOME", str(scratch))
     options = [f"--port={port}", "--num-cpus=2", "--num-gpus=0", "--include-dashboard=false", "--disable-usage-stats"]
     command = [Path(sys.executable).with_name("ray"), "start", "--head", "--block", "--object-store-memory=200000000"]

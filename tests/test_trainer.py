@@ -34,7 +34,7 @@ def test_the_queue_goes_on_after_every_kind_of_ending(trainer):
     stopped = trainer.submit("ann", ENDLESS, "cpu")
     psutil.Process(trainer.warm()._process.pid).kill()  # while it loads PyTorch, which must cost nobody a run
     assert trainer.submit("ann", ENDLESS, "cpu").id == stopped.id  # a double click
-    never_started = trainer.submit("bob", ENDLESS, "cpu")
+    never_started = trainer.submit("ann", ENDLESS.changed({"seed": 1}), "cpu")
     eventually(lambda: stopped.rows(STEPS))
     ahead, seconds = trainer.place(never_started)
     assert ahead == 1 and seconds > 30
@@ -44,12 +44,23 @@ def test_the_queue_goes_on_after_every_kind_of_ending(trainer):
 
     assert ended(trainer.submit("ann", BRIEF.changed({"optimiser.lr": 1e20}), "cpu")).status == "diverged"
 
-    killed, after = trainer.submit("ann", ENDLESS, "cpu"), trainer.submit("bob", BRIEF, "auto")
+    killed, after = trainer.submit("ann", ENDLESS, "cpu"), trainer.submit("ann", BRIEF, "auto")
     eventually(lambda: killed.rows(STEPS))
     psutil.Process(trainer.warm()._process.pid).kill()
     assert ended(killed).status == "killed"
     assert ended(after).status == "finished"
-    assert [run.id for run in runs.stored("bob")] == [after.id, never_started.id]
+
+
+def test_a_long_run_blocks_nobody_else_and_stop_ends_only_its_own(trainer):
+    long = trainer.submit("ann", ENDLESS, "cpu")
+    eventually(lambda: long.rows(STEPS))
+    other = trainer.submit("bob", ENDLESS, "cpu")
+    eventually(lambda: other.rows(STEPS))
+    after = trainer.submit("cy", BRIEF, "cpu")
+    assert trainer.place(after).ahead == 2
+    trainer.stop(other)
+    assert ended(after).status == "finished" and Run.open(long.folder).record.status == "running"
+    assert ended(after).threads == max(Run.open(long.folder).record.threads // 2, 1)
 
 
 def test_stop_ends_a_worker_that_does_not_answer(trainer):
@@ -66,7 +77,10 @@ def test_a_full_disk_fails_one_run_and_the_others_wait_for_room(trainer, home):
         pytest.skip("needs the right to mount a small disk")
     try:
         whole = trainer.submit("ann", BRIEF, "cpu")
-        cut, waiting = trainer.submit("bob", ENDLESS, "cpu"), trainer.submit("cy", BRIEF, "cpu")
+        cut, waiting = (
+            trainer.submit("ann", ENDLESS, "cpu"),
+            trainer.submit("ann", BRIEF.changed({"name": "again"}), "cpu"),
+        )
         eventually(lambda: cut.rows(STEPS))
         with pytest.raises(OSError, match="No space"):
             (home / "filler").write_bytes(bytes(9_000_000))
@@ -84,7 +98,7 @@ def test_a_full_disk_fails_one_run_and_the_others_wait_for_room(trainer, home):
 
 def test_a_run_far_past_its_estimate_is_stopped_and_a_vanished_one_is_passed_over(trainer, monkeypatch):
     monkeypatch.setattr(trainer_module, "OVERRUN", 1 / 60 / quota.Limits().minutes)  # one second
-    slow, vanished = trainer.submit("ann", ENDLESS, "cpu"), trainer.submit("bob", BRIEF, "cpu")
+    slow, vanished = trainer.submit("ann", ENDLESS, "cpu"), trainer.submit("ann", BRIEF, "cpu")
     shutil.rmtree(vanished.folder)
     assert "times the limit of 30 estimated minutes" in ended(slow).message
     monkeypatch.setattr(trainer_module, "OVERRUN", 2)

@@ -56,7 +56,7 @@ def train_on_ray(trials: Sequence[Trial], device: Device, address: str) -> Itera
         bundle.copy(bundle.FOR_TRAINING, Path(code))
         try:
             ray.init(address, runtime_env={"working_dir": code}, logging_level=logging.ERROR, log_to_driver=False)
-        except (ConnectionError, ValueError, RuntimeError) as error:
+        except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
             raise LabError(f"Ray could not connect to {address}: {error}") from None
     try:
         on_gpus = device in ("auto", "cuda") and bool(ray.cluster_resources().get("GPU"))

@@ -91,10 +91,12 @@ Point = tuple[float, float]
 
 
 @lru_cache(maxsize=64)
-def _lines_spec(title: str, x: Axis, y: Axis, dots: bool) -> dict[str, Any]:
+def _lines_spec(title: str, x: Axis, y: Axis, dots: bool, many: int) -> dict[str, Any]:
     place = (x.encoding(alt.X, "x"), y.encoding(alt.Y, "y"))
     tips = [alt.Tooltip("series:N", title="curve"), x.tip("x"), y.tip("y")]
     legend = alt.Legend(symbolType="stroke", symbolSize=250, columns=2)
+    if many:  # names that may be long: as many columns as fit, and room for the rows
+        legend.columns = alt.ExprRef("max(floor(containerSize()[0] / 240), 1)")
     curves = source().encode(
         *place,
         alt.Color("series:N", scale=alt.Scale(range={"field": "colour"}), legend=legend),
@@ -121,7 +123,7 @@ def _lines_spec(title: str, x: Axis, y: Axis, dots: bool) -> dict[str, Any]:
         source("marks").mark_rule(color=GREY, strokeWidth=1.5).encode(x="x:Q"),
         source("span").mark_tick(opacity=0, aria=False).encode(x="x:Q"),
     )
-    return finish(layers.resolve_scale(shape="independent"), title)
+    return finish(layers.resolve_scale(shape="independent"), title, HEIGHT + 14 * many)
 
 
 def lines(
@@ -155,4 +157,4 @@ def lines(
         "marks": table([(value,) for value in marks], x=float),
         "span": table([(value,) for value in span], x=float),
     }
-    return Chart(_lines_spec(title, x, y, dots), tables, title)
+    return Chart(_lines_spec(title, x, y, dots, min(len(curves), 30) if len(curves) > 2 else 0), tables, title)

@@ -41,7 +41,7 @@ def _scatter_spec(title: str, x: Axis) -> dict[str, Any]:
     place = source().encode(x.encoding(alt.X, "x"), ACCURACY.encoding(alt.Y, "y"))
     shapes = alt.Scale(domain=["measured", "published"], range=["circle", "diamond"])
     marks = place.mark_point(size=110, strokeWidth=2, opacity=1).encode(
-        alt.Shape("kind:N", scale=shapes, legend=alt.Legend(symbolStrokeColor=GREY)),
+        alt.Shape("kind:N", scale=shapes, legend=alt.Legend(symbolStrokeColor=GREY, symbolFillColor=GREY)),
         stroke=alt.Stroke("colour:N", scale=None),
         fill=alt.Fill("inside:N", scale=None),
         tooltip=["run:N", "kind:N", x.tip("x"), ACCURACY.tip("y")],

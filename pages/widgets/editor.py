@@ -48,7 +48,7 @@ def training(draft: Draft) -> None:
         augment("stretch", "Stretch", step=0.05)
         augment("slant", "Slant, degrees", step=5.0)
         general("name", "Name")
-        st.selectbox("Device", get_args(Device), key="device", persist_state="session", width=150)
+        st.selectbox("Device", get_args(Device), key="device", persist_state="session", width=138)
         if fields["optimiser"]["type"] == "adam":
             fields["optimiser"]["nesterov"] = False
         else:
@@ -64,7 +64,7 @@ def layers(draft: Draft) -> None:
     with row():
         for name in kind.model_fields:
             if name not in ("type", "show"):
-                field(kind, layer, name, LAYER_LABELS.get(name, name.capitalize()), f"{draft.version}.layer", width=110)
+                field(kind, layer, name, LAYER_LABELS.get(name, name.capitalize()), f"{draft.version}.layer", width=88)
         stages = draft.stages()
         if layer.get("show") or (draft.chosen < len(stages) and len(stages[draft.chosen].output_shape) == 3):
             field(kind, layer, "show", LAYER_LABELS["show"], f"{draft.version}.layer")
@@ -91,8 +91,8 @@ def files(chosen: Recipe | None) -> None:
                 st.session_state.refusal = error
 
     obstacles = script.obstacles(chosen) if chosen else []
+    st.file_uploader("Open a recipe", "toml", key="recipe_file", on_change=take, max_upload_size=1)
     with row():
-        st.file_uploader("Open a recipe", "toml", key="recipe_file", on_change=take, max_upload_size=1, width=320)
         if chosen:
             download("Recipe as TOML", chosen.to_toml(), reproduce.RECIPE_FILE)
         if chosen and not obstacles:

@@ -10,7 +10,7 @@ def field(model: type[BaseModel], values: dict[str, Any], name: str, label: str,
     """Shows values[name], and writes the visitor's choice back."""
     info = model.model_fields[name]
     value = values.get(name, info.default)
-    options = {"key": f"{key}.{name}", "width": 150, **options}
+    options = {"key": f"{key}.{name}", "width": 138, **options}
     rules = {
         rule: getattr(one, rule) for one in info.metadata for rule in ("ge", "le", "max_length") if hasattr(one, rule)
     }

@@ -13,6 +13,8 @@ PROSE_WIDTH = 760
 
 def plain(text: str) -> str:
     """Text that Markdown leaves as it is."""
+    # Links, :emoji: and arrows are found even in escaped text, so an invisible space breaks those up.
+    text = re.sub(r"(?i)(?<=www)(?=\.)|(?<=[:@])(?=\S)|(?<=[-<>~])(?=[->=])", "\N{ZERO WIDTH SPACE}", text)
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text).replace("\n", " ")
 
 

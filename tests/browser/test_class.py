@@ -28,11 +28,11 @@ def test_a_link_lets_others_look_and_only_the_owner_stop(visit, server):
     bob = visit(ann.url)
     expect(bob.get_by_text(re.compile("of 15 · about"))).to_be_visible()
     expect(button(bob, "Stop")).to_have_count(0)
-    choose(bob, "Preset", "mlp")
-    button(bob, "Train").click()
-    expect(bob.get_by_text(re.compile(r"waiting: 1 run ahead · starts in about \d"))).to_be_visible()
-    button(bob, "Stop").click()
-    expect(bob.get_by_text("Stopped before it started")).to_be_visible()
+    choose(ann, "Preset", "mlp")
+    button(ann, "Train").click()
+    expect(ann.get_by_text(re.compile(r"waiting: 1 run ahead · starts in about \d"))).to_be_visible()
+    button(ann, "Stop").last.click()
+    expect(ann.get_by_text("Stopped before it started")).to_be_visible()
     bob.goto(server.url + "/?token=guess")
     expect(bob.get_by_text("That is not the owner's token")).to_be_visible()
     expect(bob.get_by_test_id("stTopNavLink").filter(has_text="Owner")).to_have_count(0)
@@ -42,7 +42,7 @@ def test_a_link_lets_others_look_and_only_the_owner_stop(visit, server):
     go_to(owner, "Owner")
     assert "token" not in owner.url
     button(owner, "Stop").click()
-    expect(ann.get_by_text("Stopped before the end")).to_be_visible()
+    expect(button(ann, "Stop")).to_have_count(0)
 
 
 def test_after_kill_9_the_cut_run_is_marked_and_the_waiting_one_goes_on(visit, home):
@@ -111,7 +111,7 @@ def test_compare_rename_download_and_delete(visit, server, monkeypatch):
     reads(stranger, "7")
     stranger.close()
 
-    name = "=1+1 **b** <i>i</i> :red[r] $x$ www.a.example"
+    name = "=1+1 **b** <i>i</i> :red[r] :tada: $x$ www.a.example"
     button(page, "Rename").click()
     page.get_by_label("New name").fill(name)
     button(page, "Save the name").click()
