@@ -80,6 +80,19 @@ def chromium() -> Iterator[Browser]:
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
 
 
+def choose(page: Page, label: str, option: str) -> None:
+    box = page.get_by_role("combobox", name=label)
+    box.evaluate("box => box.scrollIntoView({ block: 'center' })")
+    page.wait_for_timeout(100)  # scrolling closes the list
+    box.fill(option)
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def enter(page: Page, label: str, value: object) -> None:
+    page.get_by_label(label, exact=True).fill(str(value))
+    page.keyboard.press("Enter")
+
+
 def canvas_corner(page: Page) -> tuple[float, float]:
     canvas = page.locator("canvas.upper-canvas")
     canvas.scroll_into_view_if_needed()

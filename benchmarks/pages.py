@@ -1,5 +1,7 @@
 """How long each interaction takes, from the input to the last change on the page, by the browser's clock."""
 
+import secrets
+import shutil
 import statistics
 import tempfile
 from collections import defaultdict
@@ -7,9 +9,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+import typer
 from playwright.sync_api import Page
 
-from benchmarks.browser import Server, chromium
+from benchmarks.browser import Server, choose, chromium, enter
+from core import runs, visitors
 
 Measure = tuple[str, float]
 QUIET_MS = 700
@@ -28,16 +32,6 @@ def timed(page: Page, act: Callable[[], object]) -> float:
     act()
     page.wait_for_function(SETTLED, polling=100)
     return page.evaluate("last.change - last.input")
-
-
-def choose(page: Page, label: str, option: str) -> None:
-    page.get_by_role("combobox", name=label).fill(option)
-    page.get_by_role("option", name=option, exact=True).click()
-
-
-def enter(page: Page, label: str, value: float) -> None:
-    page.get_by_label(label, exact=True).fill(str(value))
-    page.keyboard.press("Enter")
 
 
 def nudge(page: Page) -> None:
@@ -77,20 +71,54 @@ def loss_floor(page: Page) -> Iterator[Measure]:
         yield "Loss floor: another loss", timed(page, partial(enter, page, "My loss is stuck at", 1 / number))
 
 
-def main() -> None:
-    samples = defaultdict(list)
-    with tempfile.TemporaryDirectory() as home, Server(Path(home)) as server, chromium() as browser:
-        page = browser.new_page(viewport={"width": 1366, "height": 768})
-        page.add_init_script(f"({WATCH})()")
-        timed(page, partial(page.goto, server.url))
-        for visit in (inside, loss_floor):
-            for name, milliseconds in visit(page):
-                samples[name].append(milliseconds)
-        memory = server.process.memory_info().rss / 1e6
+def train(page: Page) -> Iterator[Measure]:
+    yield "Train: first view", open_page(page, "Train")
+    page.wait_for_timeout(8_000)  # for the worker to load PyTorch
+    yield "Train: open Settings", timed(page, page.get_by_text("Settings", exact=True).click)
+    for number, name in enumerate(("sprint", "small", "tiny"), 2):
+        yield "Train: another preset", timed(page, partial(choose, page, "Preset", name))
+        yield "Train: change a setting", timed(page, partial(enter, page, "Epochs", number))
+        yield "Train: pick a layer", timed(page, page.locator(".dl-layers button").nth(number).click)
+
+
+def compare(page: Page) -> Iterator[Measure]:
+    yield "Compare: first view", open_page(page, "Compare")
+    for name, against in (("sprint", "seconds"), ("tiny", "epoch"), ("reader", "seconds")):
+        yield "Compare: add a run", timed(page, partial(choose, page, "Runs", name))
+        page.keyboard.press("Escape")
+        yield "Compare: the other axis", timed(page, page.get_by_role("radio", name=against).click)
+
+
+def draw(page: Page) -> Iterator[Measure]:
+    yield "Draw: come back to it", open_page(page, "Draw")
+    for name in ("small", "classic", "quick"):
+        yield "Draw: another model", timed(page, partial(choose, page, "Model", name))
+
+
+def store_runs(home: Path, visitor: str, count: int) -> None:
+    sources = [run.folder for run in runs.other_seeds()]
+    for number in range(count):
+        shutil.copytree(sources[number % len(sources)], home / "runs" / visitor / secrets.token_hex(16))
+
+
+def main(stored: int = typer.Option(0, help="Runs that the visitor has already.")) -> None:
+    samples, secret = defaultdict(list), visitors.new_secret()
+    with tempfile.TemporaryDirectory() as home, chromium() as browser:
+        store_runs(Path(home), visitors.name_of(secret), stored)
+        with Server(Path(home)) as server:
+            page = browser.new_page(viewport={"width": 1366, "height": 768})
+            page.context.add_cookies([{"name": visitors.COOKIE, "value": secret, "url": server.url}])
+            page.add_init_script(f"({WATCH})()")
+            timed(page, partial(page.goto, server.url))
+            page.wait_for_timeout(3_000)  # as long as a digit takes to draw
+            for visit in (inside, loss_floor, compare, train, draw):
+                for name, milliseconds in visit(page):
+                    samples[name].append(milliseconds)
+            memory = server.process.memory_info().rss / 1e6
     for name, values in samples.items():
         print(f"{name:45} median {statistics.median(values):6.0f} ms   worst {max(values):6.0f} ms")
     print(f"The server's memory after all of it: {memory:.0f} MB")
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)

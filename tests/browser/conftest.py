@@ -2,6 +2,8 @@ import re
 
 from playwright.sync_api import expect
 
+from benchmarks import browser as driving
+
 expect.set_options(timeout=30_000)
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
 
@@ -27,12 +29,10 @@ def go_to(page, title):
 
 
 def fill(page, label, value):
-    page.get_by_label(label, exact=True).fill(str(value))
-    page.keyboard.press("Enter")
+    driving.enter(page, label, value)
     settle(page)
 
 
 def choose(page, label, option):
-    page.get_by_role("combobox", name=label).fill(option)
-    page.get_by_role("option", name=option, exact=True).click()
+    driving.choose(page, label, option)
     settle(page)

@@ -125,7 +125,7 @@ def test_compare_rename_download_and_delete(visit, server, monkeypatch):
 
     button(page, "Delete").click()
     choose(page, "Runs to delete", first.label)
-    page.get_by_text("go for good").click(force=True)
+    page.get_by_text("Delete runs", exact=True).click()
     assert first.folder.exists()
     button(page, "Delete 1 run").click()
     expect(page.get_by_text("mean of 2")).to_have_count(0)
