@@ -49,7 +49,8 @@ def explain(error: Exception) -> bool:
 @asynccontextmanager
 async def lifespan(_: st.App) -> AsyncIterator[None]:
     trainer.open()
-    link = f"http://localhost:{st.get_option('server.port')}/?token={OWNER_TOKEN}"
+    host = f"https://{paths.space_host()}" if paths.space_host() else f"http://localhost:{st.get_option('server.port')}"
+    link = f"{host}/?token={OWNER_TOKEN}"
     print(f"\n  The owner's link, for the queue and the limits. Keep it to yourself:\n  {link}", flush=True)
     yield
     trainer.close()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import sys
 import tomllib
 from collections.abc import Callable
@@ -22,6 +23,7 @@ cli = typer.Typer(
 )
 
 Device = Annotated[Literal["auto", "cpu", "cuda", "mps"], Option(help="auto takes the best at hand.")]
+ModelName = Annotated[str, Option(help="A shipped model's name, a run folder or an ONNX file.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, one object a line.")]
 
 
@@ -93,7 +95,7 @@ def sweep(
 @cli.command()
 def read(
     files: Annotated[list[Path], Argument(help="Pictures, or .jsonl files of strokes.", readable=False)],
-    model: Annotated[str, Option(help="A shipped model's name, a run folder or an ONNX file.")] = paths.DEFAULT_MODEL,
+    model: ModelName = paths.DEFAULT_MODEL,
     as_json: AsJson = False,
 ) -> None:
     """Read the handwritten digits in pictures and drawings."""
@@ -149,13 +151,55 @@ def app(
 ) -> None:
     """Start the app. Further options go to `streamlit run`, such as --server.port 8600."""
     if models:
-        from core import catalogue, model
+        from core import catalogue
 
-        files = [model.locate(name).absolute() for name in models]
-        for file in files:
-            print(f"{file.name}: {catalogue.Entry.of_file(file).facts()}", flush=True)
-        os.environ[catalogue.GIVEN_VARIABLE] = os.pathsep.join(map(str, files))
-    os.execv(sys.executable, [sys.executable, "-m", "streamlit", "run", str(paths.ROOT / "app.py"), *context.args])
+        entries = [catalogue.locate(name) for name in models]
+        print(*(f"{entry.label}: {entry.facts()}" for entry in entries), sep="\n", flush=True)
+        os.environ[catalogue.GIVEN_VARIABLE] = os.pathsep.join(str(entry.path) for entry in entries)
+    # A Space shows the app in another site's iframe, where uploads need this kind of cookie.
+    framed = ["--server.xsrfCookieSameSite=none", "--server.xsrfCookiePartitioned=true"] if paths.space_host() else []
+    streamlit = [sys.executable, "-P", "-m", "streamlit"]  # -P: import nothing from the working directory
+    os.execv(sys.executable, [*streamlit, "run", str(paths.ROOT / "app.py"), *framed, *context.args])
+
+
+@cli.command()
+def export_site(
+    folder: Annotated[Path, Argument(help="New or empty.")], model: ModelName = paths.DEFAULT_MODEL
+) -> None:
+    """Write a static page that reads a drawn digit in the browser, with no server code."""
+    from core import catalogue, site
+
+    site.export(catalogue.locate(model), folder)
+    print(f"Wrote the page. To see it: python -m http.server --bind localhost --directory {shlex.quote(str(folder))}")
+
+
+@cli.command()
+def deploy(
+    space: Annotated[str, Argument(metavar="OWNER/NAME", help="The Hugging Face Space to create or update.")],
+    static: Annotated[bool, Option("--static", help="The free static page, instead of the whole app.")] = False,
+    model: Annotated[str | None, Option(help="For --static: a shipped model's name, a run folder or a file.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="List what would be sent, and send nothing.")] = False,
+) -> None:
+    """Put the app on a public Hugging Face Space."""
+    from tempfile import TemporaryDirectory
+
+    from core import catalogue
+    from core.deploy import check_name, require_token, stage, upload
+
+    check_name(space)
+    if model and not static:
+        raise LabError("--model is for --static. The whole app takes the shipped models.")
+    if not dry_run:
+        require_token()
+    with TemporaryDirectory() as scratch:
+        sizes = stage(Path(scratch), catalogue.locate(model or paths.DEFAULT_MODEL) if static else None)
+        summary = f"{len(sizes)} files, {sum(sizes.values()) / 1e6:.1f} MB"
+        if dry_run:
+            print(
+                *(f"{size:>11,}  {name}" for name, size in sizes.items()), f"Would send {summary} to {space}.", sep="\n"
+            )
+        else:
+            print(f"Sent {summary}. Share {upload(Path(scratch), space, static)}")
 
 
 def main() -> None:

@@ -8,12 +8,13 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import psutil
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser, FrameLocator, Page, sync_playwright
 
 from core import paths
 
@@ -31,15 +32,23 @@ def free_port() -> int:
 class Server:
     """`streamlit run app.py`, with its runs in `home`."""
 
-    def __init__(self, home: Path, port: int | None = None, start: Sequence[str] = STREAMLIT) -> None:
+    def __init__(
+        self,
+        home: Path,
+        port: int | None = None,
+        start: Sequence[str] = STREAMLIT,
+        folder: Path = paths.ROOT,
+        variables: Mapping[str, str] | None = None,
+        **process_options: Any,
+    ) -> None:
         self.home, self.port = home, port or free_port()
         self.url = f"http://localhost:{self.port}"
         home.mkdir(parents=True, exist_ok=True)
         self.log = home / "server.log"
         command = [*start, f"--server.port={self.port}", "--server.headless=true"]
         with self.log.open("w") as log:
-            environment = os.environ | {"DIGITLAB_HOME": str(home), "PYTHONUNBUFFERED": "1"}
-            self.process = psutil.Popen(command, cwd=paths.ROOT, env=environment, stdout=log, stderr=log)
+            environment = os.environ | {"DIGITLAB_HOME": str(home), "PYTHONUNBUFFERED": "1", **(variables or {})}
+            self.process = psutil.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log, **process_options)
         deadline = time.monotonic() + 60
         while not self._listening():
             if self.process.poll() is not None or time.monotonic() > deadline:
@@ -93,7 +102,7 @@ def enter(page: Page, label: str, value: object) -> None:
     page.keyboard.press("Enter")
 
 
-def canvas_corner(page: Page) -> tuple[float, float]:
+def canvas_corner(page: Page | FrameLocator) -> tuple[float, float]:
     canvas = page.locator("canvas.upper-canvas")
     canvas.scroll_into_view_if_needed()
     box = canvas.bounding_box()
@@ -101,8 +110,10 @@ def canvas_corner(page: Page) -> tuple[float, float]:
     return box["x"], box["y"]
 
 
-def draw(page: Page, strokes: Sequence[Sequence[tuple[float, float]]], lift: bool = True) -> None:
-    left, top = canvas_corner(page)
+def draw(
+    page: Page, strokes: Sequence[Sequence[tuple[float, float]]], lift: bool = True, within: FrameLocator | None = None
+) -> None:
+    left, top = canvas_corner(within or page)
     for number, stroke in enumerate(strokes, 1):
         page.mouse.move(left + stroke[0][0], top + stroke[0][1])
         page.mouse.down()

@@ -5,7 +5,8 @@ import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
-from core import paths
+from core import paths, runs
+from core.inside import moving
 
 FOR_TRAINING = (
     "core/**/*.py",
@@ -14,6 +15,12 @@ FOR_TRAINING = (
     "assets/ink.onnx",
     "assets/presets/*.toml",
     "assets/mnist/*.gz",
+)
+FOR_A_SPACE = (
+    *FOR_TRAINING,
+    *("Dockerfile", "LICENSE", "requirements.txt", "app.py", "cli.py", ".streamlit/config.toml", "assets/icon.svg"),
+    *(f"pages/**/*.{suffix}" for suffix in ("py", "js", "css", "html")),
+    *(f"assets/{shelf}/*/{name}" for shelf in ("models", "seeds") for name in (*runs.FILES, moving.TABLE)),
 )
 
 

@@ -61,3 +61,10 @@ def model_path(name: str) -> Path | None:
     """Safe for text from a request."""
     folder = paths.find_run_folder(name)
     return folder / paths.MODEL_FILE if folder else _given_paths().get(name)
+
+
+def locate(name_or_path: str) -> Entry:
+    """For the command line only."""
+    path = model.locate(name_or_path).absolute()
+    model.load(path)  # so that a file that is no digit model is refused here
+    return Entry.of_file(path, path.parent.name)

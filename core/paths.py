@@ -11,12 +11,18 @@ PRESETS = ASSETS / "presets"
 SHIPPED = ASSETS / "models"
 OTHER_SEEDS = ASSETS / "seeds"  # of the twins
 INK_GRAPH = ASSETS / "ink.onnx"
+COMMAND = "digitlab" if ROOT.parent.name in ("site-packages", "dist-packages") else "python cli.py"
 DEFAULT_MODEL = "reader"
 MODEL_FILE, ANSWERS_FILE = "model.onnx", "answers.npy"
 
 
 def home() -> Path:
     return Path(os.environ.get("DIGITLAB_HOME") or platformdirs.user_data_dir("digitlab")).expanduser().absolute()
+
+
+def space_host() -> str:
+    """The app's own host name on a Hugging Face Space, and empty anywhere else."""
+    return os.environ.get("SPACE_HOST", "").partition(",")[0]
 
 
 def runs_folder() -> Path:

@@ -4,6 +4,7 @@ import json
 import shlex
 from collections.abc import Sequence
 
+from core import paths
 from core.recipe import Recipe, presets
 
 RECIPE_FILE = "recipe.toml"
@@ -12,7 +13,7 @@ OWN_OPTION = {"seed", "epochs"}
 
 def command(recipe: Recipe, device: str, extra_data: Sequence[str] = ()) -> str:
     preset = presets().get(recipe.name)
-    words = ["python", "cli.py", "train"]
+    words = [*paths.COMMAND.split(), "train"]
     if preset and preset.layers == recipe.layers:
         words += [recipe.name, "--seed", str(recipe.seed), "--epochs", f"{recipe.epochs:.15g}"]
         for key, value in recipe.settings().items():

@@ -1,10 +1,12 @@
 """A run is a folder. The trainer appends to it; everything else reads it."""
 
 import csv
+import io
 import math
 import secrets
 import shutil
 import time
+import zipfile
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -31,6 +33,14 @@ COLUMNS = {
 }
 MAX_TITLE = 60
 AUGMENTED = "augmented.npy"  # a few training images, before and after
+FILES = (
+    LOG,
+    STEPS,
+    AUGMENTED,
+    paths.ANSWERS_FILE,
+    paths.MODEL_FILE,
+    RECORD,
+)  # the record last: it vouches for the rest
 COMMAND_LINE = "command-line"  # stands in for a visitor on runs made by `cli.py train`
 MNIST, SYNTHESISED = "MNIST", "synthesised"  # the names in `data` that are not extra data
 KILLED = "The training process was killed before the run ended."
@@ -147,7 +157,7 @@ class Run:
             status = cls.open(folder).record.status
             if status in ("finished", "running"):
                 raise LabError(f"{folder} holds a {status} run. Choose another folder.")
-            for name in (LOG, STEPS, STOP, AUGMENTED, paths.ANSWERS_FILE, paths.MODEL_FILE):
+            for name in (STOP, *FILES[:-1]):
                 (folder / name).unlink(missing_ok=True)
         elif taken := [name for name in (LOG, STEPS, paths.MODEL_FILE) if (folder / name).exists()]:
             raise LabError(f"{folder} already holds {taken[0]}. Choose another folder.")
@@ -268,6 +278,20 @@ class Run:
         if not whole or (self.finished and not rows):
             raise damaged
         return rows
+
+    def files(self) -> dict[str, bytes]:
+        return {name: (self.folder / name).read_bytes() for name in FILES if (self.folder / name).exists()}
+
+    @property
+    def folder_name(self) -> str:
+        """For a download: nothing that anyone typed is in it."""
+        return self.id if self.shipped else f"run-{self.id[:6]}"
+
+    def as_zip(self) -> bytes:
+        with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, content in self.files().items():
+                archive.writestr(f"{self.folder_name}/{name}", content)
+        return buffer.getvalue()
 
     def seconds_left(self, epochs_done: float) -> float | None:
         """At the pace so far, or None while it is too early to tell."""

@@ -11,7 +11,7 @@ from core.compare import MAX_COMPARED, SIGNIFICANT, Group, Paired
 from core.errors import LabError
 from core.inside import figures
 from core.runs import LOG, STEPS, Run
-from pages.widgets import chart, figure, manage
+from pages.widgets import address, chart, figure, manage
 from pages.widgets.text import download, plain, prose, refusals, table
 from pages.widgets.visitor import visible_runs
 
@@ -107,19 +107,18 @@ def noise_or_not(finished: list[Run], groups: list[Group]) -> None:
                 figure.show(figures.test_images(shown, captions), f"only_{side}")
 
 
-st.title("Compare runs", anchor=False)
+address.title("Compare runs")
 chosen, everything = pick_runs()
 chosen = list(filter(is_whole, chosen))
 groups = compare.by_seed(chosen)
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    against = st.segmented_control(
-        "By", charts.AGAINST, default="epoch", required=True, key="by", persist_state="session"
-    )
-    loss = st.selectbox("Loss shown", LOSSES, key="loss", persist_state="session", width=200)
+    against = st.segmented_control("By", charts.AGAINST, required=True, **address.choice("by", charts.AGAINST))
+    loss = st.selectbox("Loss shown", LOSSES, width=200, **address.choice("curve", LOSSES))
     st.space("stretch")
     manage.buttons(everything)
     if chosen:
         download("CSV", partial(compare.logs_as_csv, chosen), "runs.csv")
+manage.warn_of_a_wiped_disk()
 if not chosen:
     st.stop()
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import streamlit as st
 
-from core import mnist, paths, reading, view
+from core import links, mnist, paths, reading, view
 from core.errors import LabError
 from core.ink.pieces import Ink
 from core.ink.strokes import CANVAS, Drawing
-from pages.widgets import canvas, frontend
+from pages.widgets import address, canvas, frontend
 from pages.widgets.text import plain
 from pages.widgets.visitor import pick_model
 
@@ -39,7 +39,7 @@ def from_photo() -> dict[str, Any]:
 
 def from_test_set() -> dict[str, Any]:
     test, picture = mnist.load("test"), st.empty()
-    index = st.number_input("Test image", 0, len(test.labels) - 1, key="image", persist_state="session")
+    index = st.number_input("Test image", **address.number("image", 0, 0, len(test.labels) - 1))
     enlarged = test.pixels[index, 0].repeat(12, 0).repeat(12, 1)
     picture.image(enlarged, f"Labelled {test.labels[index]}", "stretch", output_format="PNG", alt="The test image")
     return {"view": view.describe_image(test.images([index]), network)}
@@ -47,7 +47,8 @@ def from_test_set() -> dict[str, Any]:
 
 SOURCES = {"Canvas": from_canvas, "Photo": from_photo, "Test images": from_test_set}
 
-st.title("Draw a digit", anchor=False)
+address.title("Draw a digit")
+canvas.take_linked_drawing()
 with st.container(horizontal=True, gap="medium", key="cards"):
     ink_card = st.container(width=CANVAS)
     reading_card = st.container(key="reading_card")
@@ -66,7 +67,12 @@ with model_card:
 
 with ink_card:
     source = st.segmented_control(
-        "Read from", SOURCES, default="Canvas", required=True, label_visibility="collapsed", width="stretch"
+        "Read from",
+        SOURCES,
+        required=True,
+        label_visibility="collapsed",
+        width="stretch",
+        **address.choice("source", SOURCES),
     )
 
 centre = True
@@ -76,7 +82,7 @@ if source != "Test images":
         with st.container(width=CANVAS):
             panel("steps")
         with st.container(key="prose_steps"):
-            centre = st.toggle("Scale and centre", True, key="centre", persist_state="session")
+            centre = st.toggle("Scale and centre", **address.choice("centre", (True, False)))
             st.markdown(
                 "Every MNIST digit is 20 pixels across and centred by its mass, so a model has seen nothing else. "
                 "Turn this off and draw small, in a corner: the model then gets the first picture, as in most demos."
@@ -87,6 +93,7 @@ with ink_card:
         data = SOURCES[source]()
     except LabError as error:
         data = {"view": reading.failure(error) | {"digits": []}}
+    address.keep("drawing", links.of_drawing(data.get("strokes", [])))
 with reading_card:
     panel("reading", **data)
     panel("corrections")

@@ -3,7 +3,7 @@
 import numpy as np
 import streamlit as st
 
-from core import floor, mnist, model, plateau, published, recipe, runs, twins
+from core import floor, mnist, model, paths, plateau, published, recipe, runs, twins
 from core.charts import floor as floor_charts
 from core.charts.bars import digit_bars
 from core.charts.base import BLUE, RED, Axis
@@ -12,7 +12,7 @@ from core.compare import Spread
 from core.inside import figures
 from core.runs import LOG, Run
 from core.trainer import trainer
-from pages.widgets import chart, figure
+from pages.widgets import address, chart, figure
 from pages.widgets.progress import live
 from pages.widgets.text import PROSE_WIDTH, plain, prose, refusals
 from pages.widgets.visitor import visitor
@@ -42,7 +42,11 @@ def symptom(pair: list[Run]) -> None:
 def one_prediction() -> None:
     logits = np.zeros(10)
     logits[3] = 2
-    logits[7] = st.slider("Score for the true digit, 7 (its rival 3 scores 2, the rest 0)", -10.0, 15.0, 6.0, 0.5)
+    logits[7] = st.slider(
+        "Score for the true digit, 7 (its rival 3 scores 2, the rest 0)",
+        step=0.5,
+        **address.number("score", 6.0, -10.0, 15.0),
+    )
     once = model.softmax(logits)
     cases = (
         ("Softmax once", once, floor.gradient_once, BLUE),
@@ -68,7 +72,7 @@ def any_number_of_classes() -> None:
             "4. So the loss is never below $\\ln(e + K - 1) - 1$. A certain mistake costs exactly 1 more.\n\n"
             "The argmax is unharmed, since softmax keeps the order of its inputs. That is why the bug hides so well."
         )
-        classes = st.number_input("Classes, K", 2, floor.MAX_CLASSES, 10, width=200)
+        classes = st.number_input("Classes, K", width=200, **address.number("classes", 10, 2, floor.MAX_CLASSES))
         with st.container(horizontal=True):
             st.metric("Floor", f"{floor.floor(classes):.4f}")
             st.metric("Ceiling", f"{floor.ceiling(classes):.4f}")
@@ -80,25 +84,29 @@ def any_number_of_classes() -> None:
 @st.fragment
 def stuck_at() -> None:
     with st.container(horizontal=True):
-        loss = st.number_input("My loss is stuck at", value=1.49, step=0.01, format="%g", width=200)
-        classes = st.number_input("with this many classes", 2, floor.MAX_CLASSES, 10, width=200)
+        loss = st.number_input(
+            "My loss is stuck at", step=0.01, format="%g", width=200, **address.number("loss", 1.49, -1e9, 1e9)
+        )
+        classes = st.number_input(
+            "with this many classes", width=200, **address.number("among", 10, 2, floor.MAX_CLASSES)
+        )
     causes = plateau.explain(classes, loss)["causes"]
     with st.container(border=True, width=PROSE_WIDTH):
         for cause in causes:
             st.markdown(f"**{cause['name'][0].upper()}{cause['name'][1:]}.** {plain(cause['text'])}")
         if not causes:
             st.markdown(plateau.NONE_OF_THESE)
-    st.caption(f"In a terminal: `python cli.py floor --classes {classes} --loss {loss:g}`")
+    st.caption(f"In a terminal: `{paths.COMMAND} floor --classes {classes} --loss {loss:g}`")
 
 
-title = st.empty()
+title = st.container()
 prose(
     "These two runs differ in one layer: `classic` ends in a softmax, and `CrossEntropyLoss` then applies another. "
     "It gets most digits right, yet its loss never gets near zero."
 )
 curves = st.container()
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    seed = st.number_input("Seed", 0, recipe.MAX_SEED, 1, key="twin_seed", persist_state="session", width=150)
+    seed = st.number_input("Seed", width=150, **address.number("seed", 1, 0, recipe.MAX_SEED))
     pressed = st.button("Train the twins again", icon=":material/play_arrow:")
 if pressed:
     with refusals():
@@ -116,7 +124,8 @@ if own and all(run.finished for run in own):
         model.load(own[0].model_path), [run.rows(LOG) for run in own]  # a damaged twin leaves the shipped pair
         pair = own
 buggy, (first, *_, last) = pair[0], pair[0].rows(LOG)
-title.title(f"Why the loss stops at {last['test_loss']:.2f}", anchor=False)
+with title:
+    address.title(f"Why the loss stops at {last['test_loss']:.2f}")
 
 st.header("The cause: softmax twice", anchor="cause")
 one_prediction()

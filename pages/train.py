@@ -4,13 +4,13 @@ import time
 
 import streamlit as st
 
-from core import quota, recipe
+from core import links, quota, recipe
 from core.charts.curves import run_charts
 from core.draft import Draft
 from core.errors import LabError
 from core.runs import STEPS, Run
 from core.trainer import trainer
-from pages.widgets import chart, editor, results
+from pages.widgets import address, chart, editor, manage, results
 from pages.widgets.progress import duration, live
 from pages.widgets.text import plain, refusals
 from pages.widgets.visitor import visible_runs, visitor
@@ -36,7 +36,11 @@ def wait_for_first_point(run: Run) -> None:
         time.sleep(0.01)
 
 
-st.title("Train a network", anchor=False)
+address.title("Train a network")
+if linked := address.arriving("recipe", links.to_recipe):
+    st.session_state.draft = Draft.of(linked)
+    if "run" not in st.query_params and linked.name in presets:
+        show_run(linked.name)
 draft = st.session_state.setdefault("draft", Draft.of(presets["classic"]))
 top, notices = st.container(horizontal=True, vertical_alignment="bottom"), st.container()
 settings = st.expander("Settings", key="settings", on_change="rerun")
@@ -51,6 +55,7 @@ if settings.open:
 chosen, refusal = None, None
 try:
     chosen = recipe.validate(draft.fields)
+    address.keep("recipe", links.of_recipe(chosen))
     quota.check_recipe(chosen, trainer.seconds_for(chosen))
 except LabError as error:
     refusal = error
@@ -104,6 +109,9 @@ if not all(run.shipped for run in choices.values()):
         on_change=lambda: show_run(st.session_state.run_choice),
         width=320,
     )
-if shown.finished:
-    with refusals():
+    manage.warn_of_a_wiped_disk()
+with refusals():
+    if shown.finished:
         results.details(shown)
+    elif not shown.active:
+        results.whole_run(shown)

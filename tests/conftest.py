@@ -20,6 +20,14 @@ def home(tmp_path, monkeypatch):
     return tmp_path / "home"
 
 
+@pytest.fixture
+def npm_cache(home, tmp_path_factory):
+    """Shared, so that the static page's libraries are downloaded once."""
+    (shared := tmp_path_factory.getbasetemp() / "npm").mkdir(exist_ok=True)
+    home.mkdir(exist_ok=True)
+    (home / "npm").symlink_to(shared)
+
+
 @pytest.fixture(scope="session")
 def few_digits():
     train = mnist.load("train")

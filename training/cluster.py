@@ -8,20 +8,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from core import bundle, paths
+from core import bundle
 from core.errors import LabError
 from core.recipe import Recipe
-from core.runs import AUGMENTED, LOG, RECORD, RESERVE, STEPS, Device, Run, write_atomically
+from core.runs import FILES, RESERVE, Device, Run, write_atomically
 from core.sweep import Trial
-
-FILES = (
-    LOG,
-    STEPS,
-    AUGMENTED,
-    paths.ANSWERS_FILE,
-    paths.MODEL_FILE,
-    RECORD,
-)  # the record last: it vouches for the rest
 
 
 def train_elsewhere(recipe: Recipe, device: Device, title: str) -> dict[str, bytes]:
@@ -31,7 +22,7 @@ def train_elsewhere(recipe: Recipe, device: Device, title: str) -> dict[str, byt
     machine.prepare()
     with tempfile.TemporaryDirectory() as scratch:
         execute(run := Run.create(Path(scratch), recipe, device, title))
-        return {name: (run.folder / name).read_bytes() for name in FILES if (run.folder / name).exists()}
+        return run.files()
 
 
 def _require_listening(address: str) -> None:

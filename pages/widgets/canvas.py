@@ -5,7 +5,10 @@ from typing import Any
 import streamlit as st
 from streamlit_drawable_canvas import st_canvas
 
+from core import links
 from core.ink.strokes import CANVAS, PEN
+from core.links import Points
+from pages.widgets import address
 
 INK = "#ffffff"
 STYLE = {
@@ -15,8 +18,6 @@ STYLE = {
     "strokeLineJoin": "round",
     "fill": None,
 }
-
-Points = list[list[float]]
 
 
 def _strokes(json_data: dict[str, Any] | None) -> list[Points]:
@@ -45,6 +46,11 @@ def replace_strokes(strokes: list[Points]) -> None:
     st.session_state.strokes = st.session_state.canvas_start = strokes
     # The canvas reloads only when its starting drawing changes, so each gets a new number.
     st.session_state.canvas_version = version() + 1
+
+
+def take_linked_drawing() -> None:
+    if (strokes := address.arriving("drawing", links.to_drawing)) is not None:
+        replace_strokes(strokes)
 
 
 def canvas() -> list[Points]:

@@ -25,10 +25,12 @@ def script(name: str) -> str:
     return inline(name)
 
 
-def mount(name: str, data: dict[str, Any], key: str, **callbacks: Any) -> None:
+def mount(name: str, data: dict[str, Any], key: str, width: Any = "stretch", **callbacks: Any) -> None:
     # Not in a shadow root, so that screen readers and `[data-reading]` find what it shows.
     component = st.components.v2.component(f"digitlab_{name}", js=script(f"{name}.js"), isolate_styles=False)
-    component(data=[data], key=key, **callbacks)  # in a list, or Streamlit would try each value as a dataframe
+    component(
+        data=[data], key=key, width=width, **callbacks
+    )  # in a list, or Streamlit would try each value as a dataframe
 
 
 def style() -> None:

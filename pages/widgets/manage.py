@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from core import paths
 from core.runs import MAX_TITLE, Run
 from pages.widgets.text import refusals
 from pages.widgets.visitor import visitor
@@ -44,3 +45,11 @@ def buttons(runs: Sequence[Run]) -> None:
             rename(runs)
         if st.button("Delete", icon=":material/delete:"):
             delete(runs)
+
+
+def warn_of_a_wiped_disk() -> None:
+    if paths.space_host() and visitor().runs():
+        st.caption(
+            ":material/warning: This Space's disk is wiped whenever it restarts, and your runs with it. "
+            "To keep one, download it with **Whole run** on the Train page."
+        )

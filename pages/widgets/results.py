@@ -31,7 +31,9 @@ def outcome(run: Run) -> None:
             question = f"Why is its loss {loss:.2f}, and never below {least.loss:.3f}?"
             if not least.is_a_fault:
                 question = f"Its floor of {least.loss:.3f} is no fault"
-            st.page_link("pages/loss_floor.py", label=question, icon=":material/help:")
+            st.page_link(
+                "pages/loss_floor.py", label=question, icon=":material/help:", query_params={"loss": f"{loss:.3f}"}
+            )
     finding = diagnosis.diagnose(run)
     if finding.name != diagnosis.HEALTHY:
         st.markdown(f":orange-badge[{finding.name.capitalize()}] {finding.text}")
@@ -63,6 +65,10 @@ def _table(run: Run) -> list[tuple[str, str, str]]:
     return rows
 
 
+def whole_run(run: Run) -> None:
+    download("Whole run", run.as_zip, f"{run.folder_name}.zip")
+
+
 def details(run: Run) -> None:
     model.load(run.model_path)  # never offer a damaged file
     record = run.record
@@ -76,6 +82,7 @@ def details(run: Run) -> None:
             download("ONNX model", run.model_path.read_bytes, run.model_path.name)
             download("Log", (run.folder / LOG).read_bytes, LOG)
             download("Recipe", run.recipe.to_toml(), reproduce.RECIPE_FILE)
+            whole_run(run)
         st.header("Reproduce it", anchor=False)
         st.code(record.command, "bash", wrap_lines=True)
         versions = ", ".join(f"{name} {version}" for name, version in record.versions.items())

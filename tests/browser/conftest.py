@@ -36,3 +36,10 @@ def fill(page, label, value):
 def choose(page, label, option):
     driving.choose(page, label, option)
     settle(page)
+
+
+def touch(page, stroke):
+    left, top = driving.canvas_corner(page)
+    screen, points = page.context.new_cdp_session(page), [{"x": left + x, "y": top + y} for x, y in stroke]
+    for kind, fingers in [("touchStart", points[:1]), *(("touchMove", [point]) for point in points), ("touchEnd", [])]:
+        screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})

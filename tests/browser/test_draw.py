@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.browser import SEVEN, canvas_corner, draw
+from benchmarks.browser import SEVEN, draw
 from core import extra_data, model
 from core.ink import strokes
-from tests.browser.conftest import PHONE, button, fill, go_to, reads, settle
+from tests.browser.conftest import PHONE, button, fill, go_to, reads, settle, touch
 from tests.handwriting import HOUSE, encoded, written
 
 ONE = [[(165, 50), (160, 160), (155, 270)]]
@@ -60,11 +60,7 @@ def test_the_drawing_survives_another_page(page):
 def test_a_finger_draws_without_scrolling_the_page(visit, server):
     page = visit(server.url, **PHONE)
     reads(page, "")
-    left, top = canvas_corner(page)
-    touch = page.context.new_cdp_session(page)
-    upwards = [{"x": left + 160, "y": top + y} for y in range(280, 40, -20)]
-    for kind, points in [("touchStart", upwards[:1]), *(("touchMove", [point]) for point in upwards), ("touchEnd", [])]:
-        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    touch(page, [(160, y) for y in range(280, 40, -20)])
     reads(page, "1")
     assert page.get_by_test_id("stMain").evaluate("main => main.scrollTop") == 0
 

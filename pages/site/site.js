@@ -1,0 +1,112 @@
+// The static page: the app's pen and panels, with onnxruntime-web in place of the server.
+import { add, mapsPanel, readingPanel } from "./panel.js";
+import { followPen } from "./pen.js";
+import * as ort from "./vendor/ort.js";
+
+const byId = (id) => document.getElementById(id);
+const floats = (values, shape) => new ort.Tensor("float32", values, shape);
+const HINT = "Draw one digit, any size, anywhere.";
+
+// The form that panel.js draws, which core/view.py makes for the app.
+function packed({ data, dims: [, channels, side] }, most) {
+  const values = data.subarray(0, Math.min(channels, most) * side * side);
+  const peak = values.reduce((largest, value) => Math.max(largest, Math.abs(value)), 0) || 1;
+  return { shape: [channels, side, side], levels: new Int8Array(values.map((value) => Math.round((127 * value) / peak))) };
+}
+
+function softmax(scores) {
+  const powers = scores.map((score) => Math.exp(score - Math.max(...scores)));
+  return powers.map((power) => power / powers.reduce((sum, other) => sum + other));
+}
+
+async function reader(site) {
+  ort.env.wasm.numThreads = 1; // more would need headers that a static host does not send
+  const ink = await ort.InferenceSession.create("ink.onnx");
+  const model = await ort.InferenceSession.create("model.onnx");
+
+  async function drawn(strokes) {
+    const points = strokes.flatMap((stroke) => stroke.flatMap(([x, y], index) => [x, y, index ? 1 : 0]));
+    const feed = { points: floats(points, [points.length / 3, 3]), brush: floats([site.brush], [1]), fit: floats([1], [1]) };
+    return (await ink.run(feed, ["image"])).image;
+  }
+
+  return async (strokes) => {
+    const image = strokes.length ? await drawn(strokes) : null;
+    const batch = new Float32Array(site.shape.reduce((size, side) => size * side));
+    batch.set(image?.data ?? []);
+    const outputs = await model.run({ [site.input]: floats(batch, site.shape) });
+    const maps = site.maps.map((name) => ({ name, ...packed(outputs[name], site.mapsShown) }));
+    if (!image) return { status: "blank", hint: HINT, maps, pause: 0 };
+    const scores = [...outputs[site.output].data.subarray(0, 10)];
+    const probs = site.needsSoftmax ? softmax(scores) : scores;
+    const confidence = Math.max(...probs);
+    const text = String(probs.indexOf(confidence));
+    const status = confidence < site.unsureBelow ? "unsure" : "ok";
+    return { status, text, confidence, digits: [{ text, probs, maps, image: packed(image, 1) }], pause: 0 };
+  };
+}
+
+function inkPainter(canvas, site) {
+  canvas.width = canvas.height = site.canvas * devicePixelRatio;
+  const context = canvas.getContext("2d");
+  context.scale(devicePixelRatio, devicePixelRatio);
+  Object.assign(context, { strokeStyle: "#fff", lineWidth: site.pen, lineCap: "round", lineJoin: "round" });
+  return (strokes) => {
+    context.clearRect(0, 0, site.canvas, site.canvas);
+    context.beginPath();
+    for (const stroke of strokes) {
+      context.moveTo(stroke[0][0] + 0.01, stroke[0][1]); // so that a dot shows too
+      for (const point of stroke) context.lineTo(...point);
+    }
+    context.stroke();
+  };
+}
+
+async function drawCharts(specs) {
+  byId("training").hidden = false;
+  for (const name of ["vega", "vega-lite", "vega-embed"]) {
+    await new Promise((onload) => Object.assign(add(document.head, "script"), { onload, src: `vendor/${name}.js` }));
+  }
+  const [ink, faint] = ["currentColor", "#7d879440"];
+  const words = { labelColor: ink, titleColor: ink, titleFontWeight: 400, labelFontSize: 12, titleFontSize: 12 };
+  const config = {
+    font: "system-ui",
+    background: "transparent",
+    view: { stroke: null },
+    title: { color: ink, anchor: "start" },
+    axis: { ...words, gridColor: faint, domain: false, ticks: false },
+    legend: words,
+  };
+  for (const spec of specs) {
+    await vegaEmbed(add(byId("charts"), "div"), { ...spec, width: "container", height: 220 }, { actions: false, renderer: "svg", config });
+  }
+}
+
+async function start() {
+  const site = await (await fetch("site.json")).json();
+  byId("name").textContent = site.name;
+  byId("facts").textContent = site.facts;
+  byId("key").hidden = !site.maps.length;
+  const [read, paintInk] = [await reader(site), inkPainter(document.querySelector(".upper-canvas"), site)];
+  byId("state").remove();
+  const panels = [readingPanel(byId("reading")), mapsPanel(byId("maps"))];
+  let current = [];
+
+  function paintAndRead(strokes) {
+    paintInk((current = strokes));
+    return read(strokes);
+  }
+
+  const pen = followPen(paintAndRead, (view) => {
+    for (const show of panels) show(view, 0);
+    dispatchEvent(new CustomEvent("digitlab:reading", { detail: { view, strokes: current } }));
+  });
+  const replace = async (strokes) => pen.offer(strokes, await paintAndRead(strokes), true);
+  byId("undo").onclick = () => replace(current.slice(0, -1));
+  byId("clear").onclick = () => replace([]);
+  await read([[[0, 0], [1, 1]]]); // the first call is slow, so it is not left to the first stroke
+  await replace([]);
+  if (site.charts.length) await drawCharts(site.charts);
+}
+
+start().catch((error) => add(byId("reading"), "p", "", `The page could not load: ${error.message}`));

@@ -1,0 +1,85 @@
+"""Keep what is on screen in the address, so that the address is a link to it."""
+
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from core import links
+from core.errors import LabError
+from pages.widgets import frontend
+from pages.widgets.text import plain
+
+T = TypeVar("T")
+# All that "Copy link" passes on. A private Space, for one, puts a credential in the address too.
+NAMES = (
+    *("model", "drawing", "source", "image", "centre", "tab", "recipe", "run", "runs", "by", "curve"),
+    *("seed", "score", "classes", "loss", "among"),
+)
+
+
+def title(text: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        st.title(text, anchor=False)
+        frontend.mount("link", {"names": NAMES}, "copy_link", width="content")
+
+
+def _written() -> dict[str, str]:
+    return st.session_state.setdefault("in_the_address", {})
+
+
+def arriving(name: str, parse: Callable[[str], T]) -> T | None:
+    """The value that a link has just brought, if any. One that makes no sense gets a message."""
+    if (text := st.query_params.get(name)) is None or text == _written().get(name):
+        return None
+    try:
+        return parse(text)
+    except LabError as error:
+        st.warning(plain(f"The link's {name} could not be read. {error}"))
+        return None
+
+
+def keep(name: str, text: str) -> None:
+    """Empty text takes it out of the address."""
+    assert name in NAMES
+    if len(text) > links.MAX_LENGTH:
+        st.caption(f"This {name} is too large for a link, so the link leaves it out.")
+        text = ""
+    _written()[name] = text
+    if not text:
+        st.query_params.pop(name, None)
+    elif st.query_params.get(name) != text:
+        st.query_params[name] = text
+
+
+def _bind(name: str, default: T, parse: Callable[[str], T]) -> dict[str, Any]:
+    if (value := arriving(name, parse)) is not None:
+        st.session_state[name] = value
+    value = st.session_state.setdefault(name, default)
+    keep(name, "" if value == default else str(value))
+    return {"key": name, "persist_state": "session"}
+
+
+def number(name: str, default: float, low: float, high: float) -> dict[str, Any]:
+    """The options of a number input or a slider whose value is in the address."""
+
+    def parse(text: str) -> float:
+        with suppress(ValueError):
+            if low <= (value := type(default)(text)) <= high:
+                return value
+        raise LabError(f"Expected a {'whole ' * isinstance(default, int)}number from {low:,} to {high:,}.")
+
+    return {"min_value": low, "max_value": high, **_bind(name, default, parse)}
+
+
+def choice(name: str, options: Collection[Any]) -> dict[str, Any]:
+    """The same for a choice. The first is the default."""
+    by_text = {str(option): option for option in options}
+
+    def parse(text: str) -> Any:
+        if text not in by_text:
+            raise LabError(f"Expected one of: {', '.join(by_text)}.")
+        return by_text[text]
+
+    return _bind(name, next(iter(options)), parse)

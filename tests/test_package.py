@@ -1,0 +1,76 @@
+"""`pip install`, into a new environment that borrows this one's libraries."""
+
+import json
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.browser import SEVEN, Server, draw
+from core import paths
+from tests.browser.conftest import button, choose, go_to, reads
+
+PIP = [sys.executable, "-m", "pip", "-q"]
+
+
+def run(*command, **options):
+    return subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+
+
+def install(folder, source):
+    """Returns the command, and the package's files."""
+    venv.create(folder, symlinks=True)
+    run(sys.executable, "-m", "pip", "--python", folder / "bin/python", "install", "-q", "--no-deps", source)
+    (packages,) = folder.glob("lib/*/site-packages")
+    assert sorted(path.name.partition("-")[0] for path in packages.iterdir()) == ["digitlab", "digitlab"]
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    return folder / "bin/digitlab", packages / "digitlab"
+
+
+def contents(package):
+    return {path.relative_to(package): path.stat().st_mtime_ns for path in package.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def elsewhere(tmp_path):
+    """A working directory with folders that could be taken for ours."""
+    for name in ("core", "pages", "training"):
+        (tmp_path / "work" / name).mkdir(parents=True)
+        (tmp_path / "work" / name / "__init__.py").write_text("raise SystemExit('the wrong one')")
+    (tmp_path / "work/pen.jsonl").write_text(json.dumps({"strokes": SEVEN}))
+    return tmp_path / "work"
+
+
+def test_from_a_wheel(tmp_path, elsewhere, home, visit):
+    run(*PIP, "wheel", "--no-deps", "-w", tmp_path, paths.ROOT)
+    digitlab, package = install(tmp_path / "env", *tmp_path.glob("*.whl"))
+    before = contents(package)
+    assert "Requires-Dist: torch<2.15,>=2.14.1" in next(package.parent.glob("*-info/METADATA")).read_text()
+    assert "Dockerfile" in run(digitlab, "deploy", "ada/lab", "--dry-run", cwd=elsewhere)
+    with Server(home, start=[digitlab, "app"], folder=elsewhere) as server:
+        page = visit(server.url)
+        reads(page, "")
+        draw(page, SEVEN)
+        reads(page, "7")
+        go_to(page, "Train")
+        choose(page, "Preset", "sprint")
+        button(page, "Train").click()
+        expect(page.get_by_text("digitlab train sprint --seed 0")).to_be_visible(timeout=90_000)
+        listening = {link.laddr.ip for link in server.process.net_connections() if link.status == "LISTEN"}
+        assert listening <= {"127.0.0.1", "::1"}  # so it has found its settings
+    assert contents(package) == before
+
+
+def test_from_a_git_url(tmp_path, elsewhere):
+    if not (paths.ROOT / ".git").exists():
+        pytest.skip("not a git checkout")
+    digitlab, package = install(tmp_path / "env", f"git+{paths.ROOT.as_uri()}")
+    before = contents(package)
+    run(digitlab, "train", "mlp", "--epochs", 0.5, "--out", "mine", cwd=elsewhere)
+    for model in ("mine", "reader"):
+        assert json.loads(run(digitlab, "read", "pen.jsonl", "--model", model, "--json", cwd=elsewhere))["text"] == "7"
+    assert contents(package) == before and Path("tests") not in {path.parent for path in before}
