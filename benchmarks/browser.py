@@ -50,14 +50,11 @@ class Server:
             environment = os.environ | {"DIGITLAB_HOME": str(home), "PYTHONUNBUFFERED": "1", **(variables or {})}
             self.process = psutil.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log, **process_options)
         deadline = time.monotonic() + 60
-        while not self._listening():
+        while not (link := re.search(r"http\S+token=\S+\n", self.log.read_text())):  # printed once it listens
             if self.process.poll() is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"The server did not start:\n{self.log.read_text()}")
             time.sleep(0.02)
-
-    def _listening(self) -> bool:
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+        self.owner_link = link[0].strip()
 
     def __enter__(self) -> "Server":
         return self
@@ -66,12 +63,6 @@ class Server:
         if self.process.poll() is None:
             self.process.send_signal(signal.SIGTERM)
             self.process.wait(15)
-
-    @property
-    def owner_link(self) -> str:
-        link = re.search(r"http\S+token=\S+", self.log.read_text())
-        assert link
-        return link[0]
 
     def wait_for_warm_worker(self) -> None:
         """A worker that has loaded PyTorch and has nothing to train uses no CPU."""

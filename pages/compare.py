@@ -99,10 +99,12 @@ def noise_or_not(finished: list[Run], groups: list[Group]) -> None:
             "by McNemar's exact test on the images that only one of them gets right. That is about these two models. "
             "To judge their recipes, train several seeds of each."
         )
-        for side, (column, run, only) in enumerate(zip(st.columns(2, gap="large"), pair, paired, strict=True)):
+        columns, ranks = st.columns(2, gap="large"), list(range(max(map(len, paired))))
+        ranks = figure.one_page(ranks, f"page.{pair[0].id}.{pair[1].id}", 16)
+        for side, (column, run, only) in enumerate(zip(columns, pair, paired, strict=True)):
             with column:
                 st.markdown(f"**{len(only):,} that only {plain(run.label)} gets right**")
-                shown = figure.one_page(only, f"page.{side}.{pair[0].id}.{pair[1].id}", 16)
+                shown = [only[rank] for rank in ranks if rank < len(only)]
                 captions = [f"{labels[n]}, not {scored[1 - side].digits[n]}" for n in shown]
                 figure.show(figures.test_images(shown, captions), f"only_{side}")
 

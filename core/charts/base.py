@@ -109,18 +109,20 @@ def _lines_spec(title: str, x: Axis, y: Axis, dots: bool, many: int) -> dict[str
     ring = alt.Stroke("colour:N", scale=None)
     hollow = alt.when("datum.dashed").then(alt.value(0)).otherwise(alt.value(1))
     levels = source("levels").encode(y="y:Q")
-    label = levels.mark_text(align="left", baseline="top", dx=4, dy=4, color=GREY, fontSize=12)
+    label = levels.mark_text(align="left", baseline="top", dx=4, dy=4, color=GREY, fontSize=12, aria=False)
     diamond = alt.Shape("series:N", scale=alt.Scale(range=["diamond"]), legend=alt.Legend(symbolStrokeWidth=2))
-    published = source("published").mark_point(size=130, color=GREY, strokeWidth=2, opacity=1)
+    published = source("published").mark_point(size=130, color=GREY, strokeWidth=2, opacity=1, aria=False)
     band = source("bands").mark_area(opacity=0.22, clip=True, aria=False)
     layers = alt.layer(
         band.encode(*place, y2="top:Q", fill=alt.Fill("colour:N", scale=None), detail="series:N"),
         line.encode(dash),
-        curves.mark_circle(size=40, strokeWidth=1.5, opacity=int(dots)).encode(ring, fillOpacity=hollow, tooltip=tips),
-        levels.mark_rule(color=GREY, strokeDash=[2, 3], strokeWidth=1.5),
+        curves.mark_circle(size=40, strokeWidth=1.5, opacity=int(dots), aria=False).encode(
+            ring, fillOpacity=hollow, tooltip=tips
+        ),
+        levels.mark_rule(color=GREY, strokeDash=[2, 3], strokeWidth=1.5, aria=False),
         label.encode(x=alt.value(0), text="label:N"),
         published.encode(diamond, x="x:Q", y="y:Q", tooltip=tips),
-        source("marks").mark_rule(color=GREY, strokeWidth=1.5).encode(x="x:Q"),
+        source("marks").mark_rule(color=GREY, strokeWidth=1.5, aria=False).encode(x="x:Q"),
         source("span").mark_tick(opacity=0, aria=False).encode(x="x:Q"),
     )
     return finish(layers.resolve_scale(shape="independent"), title, HEIGHT + 14 * many)

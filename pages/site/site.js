@@ -77,8 +77,9 @@ async function drawCharts(specs) {
     axis: { ...words, gridColor: faint, domain: false, ticks: false },
     legend: words,
   };
-  for (const spec of specs) {
-    await vegaEmbed(add(byId("charts"), "div"), { ...spec, width: "container", height: 220 }, { actions: false, renderer: "svg", config });
+  const places = specs.map(() => add(byId("charts"), "div")); // all of them first, so that each has its final width
+  for (const [index, spec] of specs.entries()) {
+    await vegaEmbed(places[index], { ...spec, width: "container", height: 220 }, { actions: false, renderer: "svg", config });
   }
 }
 

@@ -53,6 +53,7 @@ def test_its_probabilities_are_pythons(open_site, tmp_path, name):
         reads(page, "")
     expect(page.locator(".dl-tiles")).to_have_count(len(entry.network.map_names))
     expect(page.locator("#charts svg")).to_have_count(3 if entry.run else 0)
+    assert all(chart.bounding_box()["width"] < 1366 / 3 for chart in page.locator("#charts svg").all())
 
 
 def test_by_touch_on_a_phone(open_site):
@@ -61,5 +62,6 @@ def test_by_touch_on_a_phone(open_site):
     touch(page, [(160, y) for y in range(280, 40, -20)])
     reads(page, "1")
     assert page.evaluate("[scrollY, document.documentElement.scrollWidth]") == [0, 360]
+    page.wait_for_timeout(1000)  # a tap just after a swipe only ends its fling
     button(page, "Undo").tap()
     reads(page, "")
