@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 import streamlit as st
 from starlette.middleware import Middleware
 
-from core import paths
+from core import allocator, paths, warm_up
 from core.errors import LabError
 from core.routes import routes
 from core.trainer import trainer
@@ -48,7 +48,9 @@ def explain(error: Exception) -> bool:
 
 @asynccontextmanager
 async def lifespan(_: st.App) -> AsyncIterator[None]:
+    allocator.stay_small()
     trainer.open()
+    warm_up.start()
     host = f"https://{paths.space_host()}" if paths.space_host() else f"http://localhost:{st.get_option('server.port')}"
     link = f"{host}/?token={OWNER_TOKEN}"
     print(f"\n  The owner's link, for the queue and the limits. Keep it to yourself:\n  {link}", flush=True)

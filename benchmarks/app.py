@@ -99,6 +99,8 @@ def one_visit(browser: Browser, home: Path) -> Iterator[Measure]:
 
         page.goto(server.url + "/loss-floor")
         page.get_by_text("Is your own loss stuck?").wait_for()
+        page.goto(server.url + "/compare")
+        page.get_by_text("by more than noise").wait_for()
         page.goto(server.url + "/inside")
         page.get_by_text("Where its").wait_for()
         yield "server memory after every page (MB)", server.process.memory_info().rss / 1e6

@@ -46,7 +46,7 @@ def inside(page: Page) -> Iterator[Measure]:
     def tab(name: str) -> Measure:
         return f"Inside: open {name}", timed(page, page.get_by_role("tab", name=name).click)
 
-    yield "Inside: first view, cold", open_page(page, "Inside")
+    yield "Inside: first view", open_page(page, "Inside")
     for number, name in enumerate(("small", "mlp", "tiny", "reader"), 1):
         yield "Inside: first view of a model", timed(page, partial(choose, page, "Model", name))
         yield "Inside: another image, Layers", timed(page, partial(enter, page, "Test image", number))
@@ -64,7 +64,7 @@ def inside(page: Page) -> Iterator[Measure]:
 
 
 def loss_floor(page: Page) -> Iterator[Measure]:
-    yield "Loss floor: first view, cold", open_page(page, "Loss floor")
+    yield "Loss floor: first view", open_page(page, "Loss floor")
     for number in (3, 47, 1000):
         yield "Loss floor: move the score", timed(page, partial(nudge, page))
         yield "Loss floor: other classes", timed(page, partial(enter, page, "Classes, K", number))
@@ -101,7 +101,10 @@ def store_runs(home: Path, visitor: str, count: int) -> None:
         shutil.copytree(sources[number % len(sources)], home / "runs" / visitor / secrets.token_hex(16))
 
 
-def main(stored: int = typer.Option(0, help="Runs that the visitor has already.")) -> None:
+def main(
+    stored: int = typer.Option(0, help="Runs that the visitor has already."),
+    pause: float = typer.Option(6, help="Seconds on the first page. With 0, the server has not warmed up."),
+) -> None:
     samples, secret = defaultdict(list), visitors.new_secret()
     with tempfile.TemporaryDirectory() as home, chromium() as browser:
         store_runs(Path(home), visitors.name_of(secret), stored)
@@ -110,7 +113,7 @@ def main(stored: int = typer.Option(0, help="Runs that the visitor has already."
             page.context.add_cookies([{"name": visitors.COOKIE, "value": secret, "url": server.url}])
             page.add_init_script(f"({WATCH})()")
             timed(page, partial(page.goto, server.url))
-            page.wait_for_timeout(3_000)  # as long as a digit takes to draw
+            page.wait_for_timeout(1000 * pause)
             for visit in (inside, loss_floor, compare, train, draw):
                 for name, milliseconds in visit(page):
                     samples[name].append(milliseconds)

@@ -5,7 +5,7 @@ import streamlit as st
 from core import links, mnist, reading
 from core.ink.strokes import Drawing
 from pages.inside_tabs import Subject, data, filters, layers, mistakes, moving, why
-from pages.widgets import address
+from pages.widgets import address, chart
 from pages.widgets.canvas import current_strokes, take_linked_drawing
 from pages.widgets.text import plain
 from pages.widgets.visitor import pick_model
@@ -49,3 +49,4 @@ for tab, show in zip(
     if tab.open:
         with tab:
             show(subject)
+chart.preload()

@@ -1,6 +1,5 @@
 """Choose the device, and describe the machine so that a run can be reproduced."""
 
-import ctypes
 import importlib
 import os
 import platform
@@ -13,6 +12,7 @@ import joblib
 import torch
 
 from core import mnist, paths
+from core.allocator import keep_freed_memory
 from core.errors import LabError
 
 MAX_THREADS = 8  # these networks are too small to keep more busy
@@ -66,12 +66,3 @@ def prepare() -> None:
     if "OMP_NUM_THREADS" not in os.environ:  # PyTorch counts the host's cores; joblib sees a container's limit
         torch.set_num_threads(min(joblib.cpu_count(only_physical_cores=True), MAX_THREADS))
     keep_freed_memory()
-
-
-def keep_freed_memory() -> None:
-    """glibc hands large freed blocks back to the system, so each step would pay for its pages again."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
-        libc = ctypes.CDLL(None)
-        libc.mallopt(trim_threshold, 256 << 20)
-        libc.mallopt(mmap_threshold, 32 << 20)

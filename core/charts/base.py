@@ -90,42 +90,44 @@ class Level(NamedTuple):
 Point = tuple[float, float]
 
 
+def _further_layers(name: str, x: Axis, y: Axis, tips: list[alt.Tooltip]) -> list[Any]:
+    """The layers that draw one of a line chart's further tables."""
+    rows = source(name)
+    faint: dict[str, Any] = {"color": GREY, "aria": False}
+    if name == "bands":
+        place = (x.encoding(alt.X, "x"), y.encoding(alt.Y, "y"))
+        band = rows.mark_area(opacity=0.22, clip=True, aria=False)
+        return [band.encode(*place, y2="top:Q", fill=alt.Fill("colour:N", scale=None), detail="series:N")]
+    if name == "levels":
+        rule = rows.mark_rule(strokeDash=[2, 3], strokeWidth=1.5, **faint)
+        label = rows.mark_text(align="left", baseline="top", dx=4, dy=4, fontSize=12, **faint)
+        return [rule.encode(y="y:Q"), label.encode(x=alt.value(0), y="y:Q", text="label:N")]
+    if name == "published":
+        diamond = alt.Shape("series:N", scale=alt.Scale(range=["diamond"]), legend=alt.Legend(symbolStrokeWidth=2))
+        return [
+            rows.mark_point(size=130, strokeWidth=2, opacity=1, **faint).encode(diamond, x="x:Q", y="y:Q", tooltip=tips)
+        ]
+    return [rows.mark_rule(strokeWidth=1.5, opacity=int(name == "marks"), **faint).encode(x="x:Q")]
+
+
 @lru_cache(maxsize=64)
-def _lines_spec(title: str, x: Axis, y: Axis, dots: bool, many: int) -> dict[str, Any]:
-    place = (x.encoding(alt.X, "x"), y.encoding(alt.Y, "y"))
+def _lines_spec(title: str, x: Axis, y: Axis, dots: bool, legend_rows: int, further: tuple[str, ...]) -> dict[str, Any]:
     tips = [alt.Tooltip("series:N", title="curve"), x.tip("x"), y.tip("y")]
-    legend = alt.Legend(symbolType="stroke", symbolSize=250, columns=2)
-    if many:  # names that may be long: as many columns as fit, and room for the rows
-        legend.columns = alt.ExprRef("max(floor(containerSize()[0] / 240), 1)")
-    curves = source().encode(
-        *place,
-        alt.Color("series:N", scale=alt.Scale(range={"field": "colour"}), legend=legend),
-    )
-    line = curves.transform_calculate(dash="[5 + length(datum.colour) / 1000, datum.dashed ? 4 : 0]").mark_line(
-        strokeWidth=1.75, clip=True
-    )
+    columns = alt.ExprRef("max(floor(containerSize()[0] / 240), 1)") if legend_rows else 2
+    legend = alt.Legend(symbolType="stroke", symbolSize=250, columns=columns)
+    shade = alt.Color("series:N", scale=alt.Scale(range={"field": "colour"}), legend=legend)
+    curves = source().encode(x.encoding(alt.X, "x"), y.encoding(alt.Y, "y"), shade)
+    line = curves.transform_calculate(dash="[5 + length(datum.colour) / 1000, datum.dashed ? 4 : 0]")
     dash = alt.StrokeDash("series:N", scale=alt.Scale(range={"field": "dash"}), legend=legend)
     # A run of one epoch or less has no line to dash, so a dashed curve's dots are hollow too.
-    ring = alt.Stroke("colour:N", scale=None)
     hollow = alt.when("datum.dashed").then(alt.value(0)).otherwise(alt.value(1))
-    levels = source("levels").encode(y="y:Q")
-    label = levels.mark_text(align="left", baseline="top", dx=4, dy=4, color=GREY, fontSize=12, aria=False)
-    diamond = alt.Shape("series:N", scale=alt.Scale(range=["diamond"]), legend=alt.Legend(symbolStrokeWidth=2))
-    published = source("published").mark_point(size=130, color=GREY, strokeWidth=2, opacity=1, aria=False)
-    band = source("bands").mark_area(opacity=0.22, clip=True, aria=False)
+    points = curves.mark_circle(size=40, strokeWidth=1.5, opacity=int(dots), aria=False)
     layers = alt.layer(
-        band.encode(*place, y2="top:Q", fill=alt.Fill("colour:N", scale=None), detail="series:N"),
-        line.encode(dash),
-        curves.mark_circle(size=40, strokeWidth=1.5, opacity=int(dots), aria=False).encode(
-            ring, fillOpacity=hollow, tooltip=tips
-        ),
-        levels.mark_rule(color=GREY, strokeDash=[2, 3], strokeWidth=1.5, aria=False),
-        label.encode(x=alt.value(0), text="label:N"),
-        published.encode(diamond, x="x:Q", y="y:Q", tooltip=tips),
-        source("marks").mark_rule(color=GREY, strokeWidth=1.5, aria=False).encode(x="x:Q"),
-        source("span").mark_tick(opacity=0, aria=False).encode(x="x:Q"),
+        line.mark_line(strokeWidth=1.75, clip=True).encode(dash),
+        points.encode(alt.Stroke("colour:N", scale=None), fillOpacity=hollow, tooltip=tips),
+        *(layer for name in further for layer in _further_layers(name, x, y, tips)),
     )
-    return finish(layers.resolve_scale(shape="independent"), title, HEIGHT + 14 * many)
+    return finish(layers.resolve_scale(shape="independent"), title, HEIGHT + 14 * legend_rows)
 
 
 def lines(
@@ -133,16 +135,16 @@ def lines(
     x: Axis,
     y: Axis,
     curves: Mapping[Series, Iterable[Point]],
-    levels: Sequence[Level] = (),
-    published: Iterable[Point] = (),
-    span: Sequence[float] = (),
-    marks: Sequence[float] = (),
+    levels: Sequence[Level] | None = None,
+    published: Iterable[Point] | None = None,
+    span: Sequence[float] | None = None,
+    marks: Sequence[float] | None = None,
     bands: Mapping[Series, Iterable[tuple[float, float, float]]] | None = None,
     dots: bool = True,
 ) -> Chart:
     """`span` holds values that the x axis must reach even before a curve does; `marks` get a vertical line.
 
-    A band is a list of x, bottom and top.
+    A band is a list of x, bottom and top. What is None gets no layer, since the browser is slow to build each.
     """
     # Vega drops repeats from a range that it reads from a table, so spaces make each curve's colour and dash unique.
     rows = [
@@ -150,13 +152,18 @@ def lines(
         for number, (one, points) in enumerate(curves.items())
         for point in points
     ]
-    edges = [(*edge, one.name, one.colour) for one, band in (bands or {}).items() for edge in band]
-    tables = {
-        "bands": table(edges, x=float, y=float, top=float, series=str, colour=str),
-        "rows": table(rows, x=float, y=float, series=str, colour=str, dashed=int),
-        "levels": table(levels, y=float, label=str),
-        "published": table([(*point, "published") for point in published], x=float, y=float, series=str),
-        "marks": table([(value,) for value in marks], x=float),
-        "span": table([(value,) for value in span], x=float),
-    }
-    return Chart(_lines_spec(title, x, y, dots, min(len(curves), 30) if len(curves) > 2 else 0), tables, title)
+    further = {}
+    if bands is not None:
+        edges = [(*edge, one.name, one.colour) for one, band in bands.items() for edge in band]
+        further["bands"] = table(edges, x=float, y=float, top=float, series=str, colour=str)
+    if levels is not None:
+        further["levels"] = table(levels, y=float, label=str)
+    if published is not None:
+        further["published"] = table([(*point, "published") for point in published], x=float, y=float, series=str)
+    for name, values in (("span", span), ("marks", marks)):
+        if values is not None:
+            further[name] = table([(value,) for value in values], x=float)
+    # In steps, so that one more curve seldom means a new spec.
+    legend_rows = 0 if len(curves) <= 2 else 4 if len(curves) <= 8 else 12 if len(curves) <= 18 else 30
+    spec = _lines_spec(title, x, y, dots, legend_rows, tuple(further))
+    return Chart(spec, {"rows": table(rows, x=float, y=float, series=str, colour=str, dashed=int), **further}, title)

@@ -28,10 +28,10 @@ def run_charts(run: Run) -> list[Chart]:
     return [
         lines("Loss within epochs", EPOCH, LOSS, steps, levels, span=span, dots=False),
         lines("Loss per epoch", EPOCH, LOSS, loss, levels, their_loss.items(), span),
-        lines("Accuracy per epoch", EPOCH, ACCURACY, accuracy, (), their_accuracy.items(), span),
+        lines("Accuracy per epoch", EPOCH, ACCURACY, accuracy, None, their_accuracy.items(), span),
     ]
 
 
-def side_by_side(title: str, runs: list[Run], column: str, y: Axis, levels: tuple[Level, ...] = ()) -> Chart:
+def side_by_side(title: str, runs: list[Run], column: str, y: Axis, levels: tuple[Level, ...] | None = None) -> Chart:
     curves = {Series(run.label, colour(run)): points(run.rows(LOG), column) for run in runs}
     return lines(title, EPOCH, y, curves, levels, span=(0, max(run.recipe.epochs for run in runs)))

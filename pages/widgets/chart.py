@@ -15,3 +15,9 @@ def show_in_a_row(charts: Sequence[Chart]) -> None:
     for column, chart in zip(st.columns(len(charts), gap="medium"), charts, strict=True):
         with column:
             show(chart)
+
+
+def preload() -> None:
+    """Has the browser fetch its chart library now, instead of at the click that first needs it."""
+    with st.container(key="preload"):
+        st.vega_lite_chart(spec={"mark": "point", "data": {"values": []}}, alt="Empty")
