@@ -8,7 +8,7 @@ run: .venv/requirements.installed
 
 test: .venv/requirements-dev.installed
 	$(BIN)/python -m benchmarks.browser
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
+	$(BIN)/pytest
 
 lint: .venv/requirements-dev.installed
 	$(BIN)/ruff check .

@@ -12,7 +12,7 @@ from core.errors import LabError
 from core.ink import strokes
 from core.recipe import Recipe
 
-MAX_LENGTH = 6_000  # proxies commonly refuse an address past 8,000
+MAX_LENGTH = 7_000  # proxies commonly refuse an address past 8,000
 MAX_UNPACKED = 200_000
 TENTHS = 10  # a drawing keeps a tenth of a pixel
 BROKEN = "It is cut short or altered."

@@ -25,22 +25,22 @@ LOSSES = {
 
 def pick_runs() -> tuple[list[Run], list[Run]]:
     """Those that are chosen, and all that could be."""
-    linked = st.query_params["runs"].split(",")[:MAX_COMPARED] if "runs" in st.query_params else None
-    wanted = st.session_state.get("compared") if linked is None else list(dict.fromkeys(filter(None, linked)))
+    linked = address.arriving("runs", lambda text: list(dict.fromkeys(filter(None, text.split(","))))[:MAX_COMPARED])
+    wanted = linked or st.session_state.get("compared")
     choices = visible_runs(wanted or []) | {run.id: run for run in runs.other_seeds()}
     if wanted is None:
         own = [run.id for run in choices.values() if run.finished and not run.shipped][:4]
         wanted = own + AT_FIRST[len(own) :]
-    if missing := set(wanted) - choices.keys() - set(st.session_state.get("compared", [])):
+    if missing := set(linked or ()) - choices.keys():
         st.warning(f"{len(missing)} of the link's runs are not here. It may be cut short, or they were deleted.")
     st.session_state.compared = st.session_state.runs_choice = [name for name in wanted if name in choices]
-    st.query_params.runs = ",".join(st.session_state.compared)
+    address.keep("runs", ",".join(st.session_state.compared))
     st.multiselect(
         "Runs",
         choices,
         format_func=lambda name: choices[name].label,
         key="runs_choice",
-        on_change=lambda: st.query_params.update(runs=",".join(st.session_state.runs_choice)),
+        on_change=lambda: st.session_state.update(compared=st.session_state.runs_choice),
         max_selections=MAX_COMPARED,
         placeholder="Choose runs. Those that differ only in their seed become a mean with a band.",
     )

@@ -20,7 +20,7 @@ presets = recipe.presets()
 
 
 def show_run(name: str) -> None:
-    st.session_state.shown_run = st.query_params.run = name
+    st.session_state.shown_run = name
 
 
 def start_from_preset() -> None:
@@ -39,8 +39,10 @@ def wait_for_first_point(run: Run) -> None:
 address.title("Train a network")
 if linked := address.arriving("recipe", links.to_recipe):
     st.session_state.draft = Draft.of(linked)
-    if "run" not in st.query_params and linked.name in presets:
+    if linked.name in presets:
         show_run(linked.name)
+if linked_run := address.arriving("run", str):
+    show_run(linked_run)
 draft = st.session_state.setdefault("draft", Draft.of(presets["classic"]))
 top, notices = st.container(horizontal=True, vertical_alignment="bottom"), st.container()
 settings = st.expander("Settings", key="settings", on_change="rerun")
@@ -83,11 +85,12 @@ with notices:
             show_run(started.id)
             wait_for_first_point(started)
 
-wanted = st.query_params.get("run") or st.session_state.get("shown_run")
+wanted = st.session_state.get("shown_run")
 choices = visible_runs([wanted] if wanted else [])
-if wanted and wanted not in choices and "run" in st.query_params:
+if linked_run and wanted not in choices:
     notices.warning("The link names a run that is not here. It may be cut short, or the run deleted or damaged.")
 shown = choices.get(wanted or "") or next(iter(choices.values()))
+address.keep("run", shown.id)
 
 
 def curves() -> None:

@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 import time
+from collections import defaultdict
 
 import pytest
 from hypothesis import settings
@@ -41,20 +42,37 @@ def browser():
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
+def shared_server(tmp_path_factory):
     with Server(tmp_path_factory.mktemp("server")) as server:
         yield server
     assert "Traceback" not in server.log.read_text()
 
 
 @pytest.fixture
-def visit(browser):
-    """Opens a URL as a new visitor. The test fails on a script error or a request to another host."""
-    contexts, faults = [], []
+def server(shared_server):
+    yield shared_server
+    for reserve in shared_server.home.glob(f"runs/*/*/{runs.RESERVE}"):  # a run left going would slow every later test
+        reserve.with_name(runs.STOP).touch()
 
-    def visit(url, **options):
-        contexts.append(browser.new_context(**{"viewport": {"width": 1366, "height": 768}} | options))
-        page = contexts[-1].new_page()
+
+@pytest.fixture(scope="session")
+def idle_contexts():
+    """By their options. One that is used again has Streamlit's megabytes of script in its cache."""
+    return defaultdict(list)
+
+
+@pytest.fixture
+def visit(browser, idle_contexts):
+    """Opens a URL as a new visitor. The test fails on a script error or a request to another host."""
+    in_use, faults = [], []
+
+    def visit(url, cookies=(), **options):
+        idle = idle_contexts[repr(options)]
+        context = idle.pop() if idle else browser.new_context(**{"viewport": {"width": 1366, "height": 768}} | options)
+        in_use.append((idle, context))
+        context.clear_cookies()
+        context.add_cookies(cookies)
+        page = context.new_page()
         page.set_default_timeout(30_000)
         page.on("pageerror", lambda error: faults.append(error))
         local = ("http://localhost", "http://127.0.0.1", "blob:", "data:")
@@ -63,8 +81,10 @@ def visit(browser):
         return page
 
     yield visit
-    for context in contexts:
-        context.close()
+    for idle, context in reversed(in_use):
+        for page in context.pages:
+            page.close()
+        idle.append(context)
     assert not faults
 
 

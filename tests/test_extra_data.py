@@ -72,13 +72,15 @@ def test_a_scribbles_target_is_even_over_the_ten_digits():
     torch.testing.assert_close(build_loss(chosen, scribbles=True)(outputs, torch.tensor([4, NOT_A_DIGIT, 9])), expected)
 
 
-@pytest.mark.parametrize("with_extra", [True, False])
-def test_a_run_records_its_data_and_calibrates_unsure(pen, tmp_path, with_extra):
+def test_a_run_records_its_data_and_calibrates_unsure(pen, tmp_path):
     brief = ["--epochs", 0.05, "--set", "handwriting.digits=100", "--set", "handwriting.scribbles=100"]
-    done = command_line("train", "reader", *brief, "--out", tmp_path / "run", *["--extra-data", pen] * with_extra)
+    done = command_line("train", "reader", *brief, "--out", tmp_path / "run", "--extra-data", pen)
     run = runs.Run.open(tmp_path / "run")
-    assert [used.name for used in run.record.data] == ["MNIST", "synthesised", "pen.jsonl"][: 2 + with_extra]
-    assert ("no extra data" in done.stdout) != with_extra
+    assert [used.name for used in run.record.data] == ["MNIST", "synthesised", "pen.jsonl"]
+    assert run.trained_on in done.stdout and "no extra data" not in run.trained_on
+    assert (
+        "no extra data" in runs.Run(run.folder, run.record.model_copy(update={"data": run.record.data[:2]})).trained_on
+    )
     assert str(tmp_path) not in (run.folder / runs.RECORD).read_text()
     calibration = run.record.calibration
     assert model.load(run.model_path).unsure_below == calibration.unsure_below

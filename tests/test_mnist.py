@@ -31,6 +31,7 @@ def mirrors(tmp_path, monkeypatch):
     (tmp_path / "html" / LABELS).write_text("<html>Please sign in</html>")
     monkeypatch.setattr(mnist, "BUNDLED", tmp_path / "bundled")
     mnist.load.cache_clear()
+    mnist.labels.cache_clear()
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as http:
         threading.Thread(target=http.serve_forever, daemon=True).start()
         base = f"http://127.0.0.1:{http.server_port}"

@@ -8,11 +8,10 @@ import venv
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect
 
 from benchmarks.browser import SEVEN, Server, draw
 from core import paths
-from tests.browser.conftest import button, choose, go_to, reads
+from tests.browser.conftest import go_to, reads
 
 PIP = [sys.executable, "-m", "pip", "-q"]
 
@@ -57,9 +56,7 @@ def test_from_a_wheel(tmp_path, elsewhere, home, visit):
         draw(page, SEVEN)
         reads(page, "7")
         go_to(page, "Train")
-        choose(page, "Preset", "sprint")
-        button(page, "Train").click()
-        expect(page.get_by_text("digitlab train sprint --seed 0")).to_be_visible(timeout=90_000)
+        server.wait_for_warm_worker()
         listening = {link.laddr.ip for link in server.process.net_connections() if link.status == "LISTEN"}
         assert listening <= {"127.0.0.1", "::1"}  # so it has found its settings
     assert contents(package) == before
@@ -71,6 +68,7 @@ def test_from_a_git_url(tmp_path, elsewhere):
     digitlab, package = install(tmp_path / "env", f"git+{paths.ROOT.as_uri()}")
     before = contents(package)
     run(digitlab, "train", "mlp", "--epochs", 0.5, "--out", "mine", cwd=elsewhere)
+    assert json.loads((elsewhere / "mine/run.json").read_text())["command"].startswith("digitlab train mlp")
     for model in ("mine", "reader"):
         assert json.loads(run(digitlab, "read", "pen.jsonl", "--model", model, "--json", cwd=elsewhere))["text"] == "7"
     assert contents(package) == before and Path("tests") not in {path.parent for path in before}

@@ -17,12 +17,24 @@ BRIEF = recipe.load("mlp").changed({"epochs": 0.1})
 ENDLESS = recipe.load("small").changed({"epochs": 50})
 
 
+@pytest.fixture(scope="module")
+def trainers():
+    made = []
+    yield made
+    for trainer in made:
+        trainer.close()
+
+
 @pytest.fixture
-def trainer():
-    trainer = Trainer()
-    trainer.open()
-    yield trainer
-    trainer.close()
+def trainer(trainers, home):
+    """One for all these tests, since each new worker takes seconds to load PyTorch."""
+    if not trainers:
+        trainers.append(Trainer())
+        trainers[0].open()
+    yield trainers[0]
+    for run in trainers[0].queue():
+        trainers[0].stop(run)
+    eventually(lambda: not trainers[0].queue())
 
 
 def ended(run, seconds=60):
@@ -58,17 +70,13 @@ def test_a_long_run_blocks_nobody_else_and_stop_ends_only_its_own(trainer):
     eventually(lambda: other.rows(STEPS))
     after = trainer.submit("cy", BRIEF, "cpu")
     assert trainer.place(after).ahead == 2
+    psutil.Process(trainer.warm()._process.pid).suspend()  # so that it cannot obey, and must be killed
+    trainer.stop(long)
+    eventually(lambda: Run.open(long.folder).record.status == "stopped", 5)
+    assert Run.open(other.folder).record.status == "running"
+    assert Run.open(other.folder).record.threads == max(Run.open(long.folder).record.threads // 2, 1)
     trainer.stop(other)
-    assert ended(after).status == "finished" and Run.open(long.folder).record.status == "running"
-    assert ended(after).threads == max(Run.open(long.folder).record.threads // 2, 1)
-
-
-def test_stop_ends_a_worker_that_does_not_answer(trainer):
-    run = trainer.submit("ann", ENDLESS, "cpu")
-    eventually(lambda: run.rows(STEPS))
-    psutil.Process(trainer.warm()._process.pid).suspend()
-    trainer.stop(run)
-    eventually(lambda: Run.open(run.folder).record.status == "stopped", 5)
+    assert ended(after).status == "finished"
 
 
 def test_a_full_disk_fails_one_run_and_the_others_wait_for_room(trainer, home):

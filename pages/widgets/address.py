@@ -1,5 +1,7 @@
 """Keep what is on screen in the address, so that the address is a link to it."""
 
+import math
+import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -12,6 +14,8 @@ from pages.widgets import frontend
 from pages.widgets.text import plain
 
 T = TypeVar("T")
+# A quick second click still carries the address from before the first, and must not undo it.
+ECHO_SECONDS = 5
 # All that "Copy link" passes on. A private Space, for one, puts a credential in the address too.
 NAMES = (
     *("model", "drawing", "source", "image", "centre", "tab", "recipe", "run", "runs", "by", "curve"),
@@ -25,13 +29,14 @@ def title(text: str) -> None:
         frontend.mount("link", {"names": NAMES}, "copy_link", width="content")
 
 
-def _written() -> dict[str, str]:
-    return st.session_state.setdefault("in_the_address", {})
+def _written(name: str) -> dict[str, float]:
+    """Its latest texts, each with the time until which the browser may still send it back."""
+    return st.session_state.setdefault(f"written.{name}", {})
 
 
 def arriving(name: str, parse: Callable[[str], T]) -> T | None:
-    """The value that a link has just brought, if any. One that makes no sense gets a message."""
-    if (text := st.query_params.get(name)) is None or text == _written().get(name):
+    """The value that a link or the Back button has just brought, if any. One that makes no sense gets a message."""
+    if (text := st.query_params.get(name)) is None or _written(name).get(text, 0) > time.monotonic():
         return None
     try:
         return parse(text)
@@ -46,7 +51,12 @@ def keep(name: str, text: str) -> None:
     if len(text) > links.MAX_LENGTH:
         st.caption(f"This {name} is too large for a link, so the link leaves it out.")
         text = ""
-    _written()[name] = text
+    now, written = time.monotonic(), _written(name)
+    for old, until in list(written.items()):
+        written[old] = min(until, now + ECHO_SECONDS)
+        if until < now:
+            del written[old]
+    written[text] = math.inf
     if not text:
         st.query_params.pop(name, None)
     elif st.query_params.get(name) != text:

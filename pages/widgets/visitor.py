@@ -9,6 +9,7 @@ from core.catalogue import Entry
 from core.errors import LabError
 from core.runs import Run
 from core.visitors import Visitor
+from pages.widgets import address
 from pages.widgets.text import plain
 
 
@@ -27,7 +28,7 @@ def pick_model(default: str) -> Entry:
     """One that was given on the command line, or a finished run. Kept in the address, and across pages."""
     given = catalogue.given()
     default = given[0].id if given else default
-    wanted = st.query_params.get("model") or st.session_state.get("model", default)
+    wanted = address.arriving("model", str) or st.session_state.get("model", default)
     choices: dict[str, Entry | Run] = {entry.id: entry for entry in given}
     choices |= {name: run for name, run in visible_runs([wanted]).items() if run.finished}
 
@@ -43,12 +44,13 @@ def pick_model(default: str) -> Entry:
     except LabError as error:
         chosen = entry(default)
         st.warning(plain(f"{error} This is {chosen.label} instead."))
-    if wanted != default or "model" in st.session_state:
-        st.session_state.model = st.query_params.model = chosen.id
+    if wanted != default or "model" in st.session_state:  # until then, each page has its own default
+        st.session_state.model = chosen.id
+    address.keep("model", chosen.id)
     st.session_state.model_choice = chosen.id
 
     def choose() -> None:
-        st.session_state.model = st.query_params.model = st.session_state.model_choice
+        st.session_state.model = st.session_state.model_choice
 
     st.selectbox("Model", choices, format_func=lambda name: choices[name].label, key="model_choice", on_change=choose)
     return chosen

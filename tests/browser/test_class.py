@@ -17,7 +17,7 @@ def someone():
     """A visitor's name, and the options that open a browser as them."""
     secret = secrets.token_urlsafe(32)
     cookie = {"name": visitors.COOKIE, "value": secret, "domain": "localhost", "path": "/"}
-    return visitors.name_of(secret), {"storage_state": {"cookies": [cookie]}}
+    return visitors.name_of(secret), {"cookies": [cookie]}
 
 
 def test_a_link_lets_others_look_and_only_the_owner_stop(visit, server):

@@ -67,3 +67,14 @@ def test_a_cut_or_altered_link_gets_a_message_and_a_working_page(visit, server, 
     expect(page.get_by_role("alert").filter(has_text="link")).to_have_count(messages)
     settle(page)
     expect(page.get_by_role("alert").filter(has_text="link")).to_have_count(messages)
+
+
+def test_a_late_echo_of_the_old_address_undoes_nothing(visit, server):
+    page = visit(server.url + "/train")
+    expect(page.get_by_text("21,840 parameters, about")).to_be_visible()
+    settle(page)
+    old = page.url
+    choose(page, "Preset", "mlp")
+    page.evaluate("old => { history.replaceState({}, '', old); dispatchEvent(new PopStateEvent('popstate')); }", old)
+    page.wait_for_url("**recipe=mlp*")
+    expect(page.get_by_text("The shipped run of mlp")).to_be_visible()

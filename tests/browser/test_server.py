@@ -18,22 +18,10 @@ PAGES = {
 }
 
 
-@pytest.mark.parametrize(("path", "title"), PAGES.items())
-def test_each_url_opens_on_a_cold_server_and_fits_a_phone(visit, home, path, title):
-    with Server(home) as server:
-        page = visit(server.url + path, **PHONE)
-        expect(page.get_by_role("heading", level=1)).to_have_text(title)
-        settle(page)
-        assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth") <= 360
-        assert not [part.path for part in server.process.memory_maps() if "libtorch" in part.path]
-        listening = [link.laddr.ip for link in server.process.net_connections() if link.status == "LISTEN"]
-        assert listening and set(listening) <= {"127.0.0.1", "::1"}
-    assert "Traceback" not in server.log.read_text()
-
-
-def test_ctrl_c_ends_the_server_and_its_worker(visit, home):
+def test_a_deep_link_opens_on_a_cold_server_and_ctrl_c_ends_it_and_its_worker(visit, home):
     with Server(home) as server:
         page = visit(server.url + "/train")
+        expect(page.get_by_test_id("stTopNavLink")).to_have_count(len(PAGES))
         button(page, "Train").click()
         expect(page.get_by_text("left")).to_be_visible()
         (worker,) = server.process.children()
@@ -42,3 +30,14 @@ def test_ctrl_c_ends_the_server_and_its_worker(visit, home):
         eventually(lambda: not psutil.pid_exists(worker.pid), 5)
     assert [run.record.status for run in runs.stored("*")] == ["stopped"]
     assert "Traceback" not in server.log.read_text()
+
+
+@pytest.mark.parametrize(("path", "title"), PAGES.items())
+def test_each_url_opens_and_fits_a_phone(visit, server, path, title):
+    page = visit(server.url + path, **PHONE)
+    expect(page.get_by_role("heading", level=1)).to_have_text(title)
+    settle(page)
+    assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth") <= 360
+    assert not [part.path for part in server.process.memory_maps() if "libtorch" in part.path]
+    listening = [link.laddr.ip for link in server.process.net_connections() if link.status == "LISTEN"]
+    assert listening and set(listening) <= {"127.0.0.1", "::1"}
