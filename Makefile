@@ -1,14 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint models
+.PHONY: run test test-browser test-rest lint models
 
 run: .venv/requirements.installed
 	$(BIN)/streamlit run app.py
 
 test: .venv/requirements-dev.installed
 	$(BIN)/python -m benchmarks.browser
-	$(BIN)/pytest
+	$(MAKE) -j2 test-browser test-rest
+
+# The two halves run side by side, so no thread may spin for long while it waits.
+test-browser test-rest: export GOMP_SPINCOUNT = 10000
+
+test-browser:
+	$(BIN)/pytest -q tests/browser
+
+test-rest:
+	nice -n 19 $(BIN)/pytest -q --ignore tests/browser
 
 lint: .venv/requirements-dev.installed
 	$(BIN)/ruff check .

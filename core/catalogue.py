@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from core import answers, model, paths
-from core.runs import RECORD, Run
+from core.record import RECORD
+from core.runs import Run
 
 GIVEN_VARIABLE = "DIGITLAB_MODELS"  # how `cli.py app --model` tells the server; no page takes a path
 

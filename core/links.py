@@ -15,6 +15,7 @@ from core.recipe import Recipe
 MAX_LENGTH = 7_000  # proxies commonly refuse an address past 8,000
 MAX_UNPACKED = 200_000
 TENTHS = 10  # a drawing keeps a tenth of a pixel
+FAR_OFF_THE_CANVAS = 100_000
 BROKEN = "It is cut short or altered."
 
 Points = list[list[float]]
@@ -54,4 +55,7 @@ def of_drawing(drawing: list[Points]) -> str:
 
 
 def to_drawing(text: str) -> list[Points]:
-    return [(stroke.cumsum(0) / TENTHS).tolist() for stroke in strokes.checked(_unpack(text))] if text else []
+    drawing = [stroke.cumsum(0) / TENTHS for stroke in strokes.checked(_unpack(text) if text else [])]
+    if any(np.abs(stroke).max() > FAR_OFF_THE_CANVAS for stroke in drawing):
+        raise LabError(BROKEN)
+    return [stroke.tolist() for stroke in drawing]

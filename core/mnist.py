@@ -14,6 +14,7 @@ from core import paths
 from core.errors import LabError
 
 TRAIN_SIZE = 60_000
+BOX = 20  # each digit is fitted into this many pixels square
 NOT_A_DIGIT = 10  # the label of a scribble; MNIST itself has none
 BUNDLED = paths.ASSETS / "mnist"
 # Of the unpacked bytes, so that any mirror's packing will do.

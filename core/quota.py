@@ -9,6 +9,7 @@ from core import estimate, paths, runs
 from core.errors import LabError
 from core.layers import Frozen
 from core.recipe import Recipe
+from core.record import RECORD
 from core.turns import Ticket
 
 FILE = "limits.json"
@@ -72,7 +73,7 @@ def check_share(visitor: str, recipe: Recipe, seconds: float, waiting: Sequence[
         allowed.require(f"waiting{suffix}", len(tickets) + 1, "Wait for a run to start")
         queued = seconds + sum(ticket.seconds for ticket in tickets)
         allowed.require(f"queued_minutes{suffix}", -(-queued // 60), "Wait for a run to end")
-    whose = [file.parts[-3] for file in paths.runs_folder().glob(f"*/*/{runs.RECORD}")]
+    whose = [file.parts[-3] for file in paths.runs_folder().glob(f"*/*/{RECORD}")]
     allowed.require("stored_each", whose.count(visitor) + 1, "Delete some on the Compare page")
     allowed.require("stored", len(whose) - whose.count(runs.COMMAND_LINE) + 1, "Delete some of yours")
     if not has_room_for(recipe):

@@ -10,22 +10,20 @@ import zipfile
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ValidationError, model_validator
 
 from core import paths
 from core.errors import LabError
 from core.recipe import Recipe, presets
+from core.record import RECORD, DataUsed, Record, Status, read_record
 
-Status = Literal["waiting", "running", "finished", "stopped", "diverged", "killed", "failed"]
 Device = Literal["auto", "cpu", "cuda", "mps"]
 Row = dict[str, float]
 
-RECORD, LOG, STEPS, STOP = "run.json", "log.csv", "steps.csv", ".stop"
+LOG, STEPS, STOP = "log.csv", "steps.csv", ".stop"
 RESERVE, RESERVE_BYTES = ".reserve", 64_000  # freed at the end, so that even on a full disk a run can say how it ended
 COLUMNS = {
     LOG: ("epoch", "train_loss", "train_accuracy", "test_loss", "test_cross_entropy", "test_accuracy", "lr", "seconds"),
@@ -33,68 +31,12 @@ COLUMNS = {
 }
 MAX_TITLE = 60
 AUGMENTED = "augmented.npy"  # a few training images, before and after
-FILES = (
-    LOG,
-    STEPS,
-    AUGMENTED,
-    paths.ANSWERS_FILE,
-    paths.MODEL_FILE,
-    RECORD,
-)  # the record last: it vouches for the rest
+# The record comes last, since it vouches for the rest.
+FILES = (LOG, STEPS, AUGMENTED, paths.ANSWERS_FILE, paths.MODEL_FILE, RECORD)
 COMMAND_LINE = "command-line"  # stands in for a visitor on runs made by `cli.py train`
 MNIST, SYNTHESISED = "MNIST", "synthesised"  # the names in `data` that are not extra data
 KILLED = "The training process was killed before the run ended."
 STOPPED = "Stopped before the end, so there is no model. The curves so far are kept."
-
-
-class DataUsed(BaseModel):
-    name: str
-    digits: int
-    not_digits: int = 0
-    blank: int = 0  # left out for having no ink
-    held_out: list[str] = []  # writers kept for validation
-
-
-class Calibration(BaseModel):
-    """The threshold of "unsure", and the counts of validation images behind it."""
-
-    unsure_below: float
-    digits: int
-    digits_right: int
-    digits_unsure: int
-    not_digits: int
-    not_digits_unsure: int
-
-
-class Record(BaseModel):
-    """What run.json holds."""
-
-    format: Literal[1] = 1
-    recipe: Recipe
-    seed: int
-    title: str = ""  # what its owner renamed it to
-    status: Status = "waiting"
-    message: str = ""
-    parameters: int
-    test_accuracy: float | None = None
-    train_seconds: float | None = None
-    data: list[DataUsed] = []
-    calibration: Calibration | None = None
-    device: str
-    hardware: str = ""
-    threads: int | None = None
-    versions: dict[str, str] = {}
-    commit: str = ""
-    command: str = ""
-    created: float  # Unix time, like the next two
-    started: float | None = None
-    ended: float | None = None
-
-    @model_validator(mode="after")
-    def _a_finished_run_has_its_results(self) -> Self:
-        if self.status == "finished" and None in (self.test_accuracy, self.train_seconds):
-            raise ValueError("a finished run needs test_accuracy and train_seconds")
-        return self
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -121,21 +63,6 @@ def _being_trained(folder: Path) -> bool:
         return False
 
 
-@lru_cache(maxsize=8_192)
-def _parse_record(file: Path, version: tuple[int, ...]) -> Record:
-    return Record.model_validate_json(file.read_bytes())
-
-
-def _read_record(folder: Path) -> Record:
-    try:
-        stat = (file := folder / RECORD).stat()
-        record = _parse_record(file, (stat.st_ino, stat.st_mtime_ns, stat.st_size))
-        # File times are coarse, so one that is still changing is read afresh.
-        return _parse_record.__wrapped__(file, ()) if record.status in ("waiting", "running") else record
-    except (OSError, ValidationError):
-        raise LabError(f"The run {folder.name} has no readable {RECORD}.") from None
-
-
 @dataclass
 class Run:
     folder: Path
@@ -143,9 +70,9 @@ class Run:
 
     @classmethod
     def open(cls, folder: Path) -> "Run":
-        record = _read_record(folder)
+        record = read_record(folder)
         if record.status == "running" and not _being_trained(folder):
-            record = _read_record(folder)  # it may have ended properly since the first look
+            record = read_record(folder)  # it may have ended properly since the first look
             if record.status == "running":
                 record = record.model_copy(update={"status": "killed", "message": KILLED})
         return cls(folder, record)

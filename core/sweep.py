@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 from core.compare import Group, as_csv
 from core.errors import LabError
 from core.recipe import Recipe
-from core.runs import RECORD, Run, write_atomically
+from core.record import RECORD
+from core.runs import Run, write_atomically
 
 MAX_RUNS = 10_000
 SUMMARY = "summary.csv"

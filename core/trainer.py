@@ -106,7 +106,8 @@ class Trainer:
 
     def stop(self, run: Run) -> None:
         with self._changed, suppress(OSError):
-            if self._turns.remove(run):
+            abandoned = run.visitor == runs.COMMAND_LINE and run.record.status == "waiting"
+            if self._turns.remove(run) or abandoned:
                 run.end("stopped", "Stopped before it started.")
             else:
                 _later(STOP_GRACE_SECONDS, self._kill_if_training, run, runs.STOPPED)

@@ -76,6 +76,8 @@ with top:
         )
         cost = f"{chosen.parameters:,} parameters, about {duration(trainer.seconds_for(chosen))}."
         st.markdown(f"{plain(about)} {cost}", width="stretch")
+        if settings.open:
+            what.caption(cost)
 with notices:
     for problem in filter(None, (st.session_state.pop("refusal", None), refusal)):
         (what if problem is refusal and settings.open else st).error(plain(str(problem)))

@@ -40,7 +40,9 @@ def test_no_cut_or_altered_link_passes_for_another():
 
 
 @pytest.mark.parametrize(
-    "content", [b"[" * 10**5, b" " * 10**7 + b"[]", b"5", b'{"layers": 1}', b"[[[1]]]", b"\xff"], ids=len
+    "content",
+    [b"[" * 10**5, b" " * 10**7 + b"[]", b"5", b'{"layers": 1}', b"[[[1]]]", b"[[[1, 1e90]]]", b"\xff"],
+    ids=len,
 )
 @pytest.mark.parametrize("parse", [links.to_recipe, links.to_drawing])
 def test_well_packed_nonsense_gets_a_message(content, parse):

@@ -7,8 +7,9 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-BOX = 20  # MNIST fits each digit into 20 x 20 pixels...
-CENTRE = 14.5  # ...and puts its centre of mass on the middle of pixel (14, 14)
+from core.mnist import BOX
+
+CENTRE = 14.5  # MNIST puts a digit's centre of mass on the middle of pixel (14, 14)
 
 
 class Ink(nn.Module):

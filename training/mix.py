@@ -10,7 +10,8 @@ from core.ink import strokes, synthesis
 from core.mnist import NOT_A_DIGIT, Digits, Images
 from core.model import Model
 from core.recipe import Recipe
-from core.runs import MNIST, SYNTHESISED, Calibration, DataUsed
+from core.record import Calibration, DataUsed
+from core.runs import MNIST, SYNTHESISED
 
 MNIST_HELD_OUT = 1_000  # when there are no writers to hold out
 DIGITS_CALLED_UNSURE = 0.007  # well under 2%, because other devices and hands are harder than validation's

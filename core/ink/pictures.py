@@ -11,9 +11,9 @@ from core.ink.decode import decode
 from core.ink.paper import Mask, ink_in
 from core.ink.pieces import MAX_PIECES, Steps, union
 from core.ink.strokes import BRUSH
-from core.mnist import Images
+from core.mnist import BOX, Images
 
-BOX, CENTRE = 20, 14  # MNIST's: the longer side, and the pixel that holds the centre of mass
+CENTRE = 14  # the pixel that holds an MNIST digit's centre of mass
 ZOOM = 6  # digits are drawn this many times too large, then averaged down
 
 

@@ -15,7 +15,7 @@ export function levelsOf(packed) {
 }
 
 export function paint(canvas, levels, side, positive, height = side) {
-  Object.assign(canvas, { width: side, height });
+  if (canvas.width !== side || canvas.height !== height) Object.assign(canvas, { width: side, height });
   const picture = new ImageData(side, height);
   levels.forEach((level, pixel) => {
     picture.data.set(level < 0 ? BLUE : positive, pixel * 4);
@@ -128,21 +128,30 @@ export function stepsPanel(root) {
   };
 }
 
-export function paintMaps(parent, maps, label, most = Infinity) {
-  const tiles = Object.assign(add(parent, "div", "dl-tiles"), { role: "img", ariaLabel: label });
+function repaintMaps(tiles, maps, most = Infinity) {
   const levels = levelsOf(maps);
-  const side = maps.shape[1];
-  for (let start = 0; start < Math.min(levels.length, most * side * side); start += side * side) {
-    paint(add(tiles, "canvas"), levels.subarray(start, start + side * side), side, ORANGE);
+  const area = maps.shape[1] ** 2;
+  for (let index = 0; index < Math.min(levels.length / area, most); index++) {
+    paint(tiles.children[index] ?? add(tiles, "canvas"), levels.subarray(index * area, (index + 1) * area), maps.shape[1], ORANGE);
   }
   return tiles;
 }
 
+export function paintMaps(parent, maps, label, most) {
+  return repaintMaps(Object.assign(add(parent, "div", "dl-tiles"), { role: "img", ariaLabel: label }), maps, most);
+}
+
 export function mapsPanel(root) {
   root.classList.add("dl-maps");
+  let layout;
   return (view, chosen) => {
+    const layers = view.digits?.[chosen]?.maps ?? view.maps ?? [];
+    const wanted = layers.map(({ name, shape }) => `${name} ${shape}`).join();
+    // New canvases would cost more than the model does, so they are kept while the layers stay the same.
+    if (wanted === layout) return root.querySelectorAll(".dl-tiles").forEach((tiles, index) => repaintMaps(tiles, layers[index]));
+    layout = wanted;
     root.replaceChildren();
-    for (const maps of view.digits?.[chosen]?.maps ?? view.maps ?? []) {
+    for (const maps of layers) {
       const [channels, side] = maps.shape;
       const figure = add(root, "figure");
       const caption = add(figure, "figcaption", "", `${maps.name}: ${channels} maps of ${side} × ${side}`);

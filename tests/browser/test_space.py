@@ -89,7 +89,7 @@ def test_inside_another_sites_iframe(space, visit, tmp_path):
         page.frames[1].wait_for_url("**drawing=*")
         button(app, "Copy link").click()
         link = app.get_by_label("The link, to copy").input_value()
-        assert link.startswith(f"{space.url}/?drawing=") and "secret" not in link
+        assert link.startswith(f"{space.url}/?model=reader&drawing=") and "secret" not in link
 
         app.get_by_text("Photo", exact=True).click()
         app.locator("input[type=file]").set_input_files(
