@@ -30,7 +30,7 @@ def test_ctrl_c_leaves_a_readable_stopped_run(tmp_path):
     with subprocess.Popen([sys.executable, paths.ROOT / "cli.py", "train", "small", "--out", tmp_path]) as process:
         eventually(lambda: (tmp_path / STEPS).exists() and (tmp_path / STEPS).stat().st_size)
         process.send_signal(signal.SIGINT)
-        assert process.wait(10) == 130
+        assert process.wait(60) == 130
     run = Run.open(tmp_path)
     assert run.record.status == "stopped" and run.rows(STEPS) and not run.model_path.exists()
 

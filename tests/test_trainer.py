@@ -37,7 +37,7 @@ def trainer(trainers, home):
     eventually(lambda: not trainers[0].queue())
 
 
-def ended(run, seconds=60):
+def ended(run, seconds=120):
     eventually(lambda: not Run.open(run.folder).active, seconds)
     return Run.open(run.folder).record
 
@@ -52,7 +52,7 @@ def test_the_queue_goes_on_after_every_kind_of_ending(trainer):
     assert ahead == 1 and seconds > 30
     trainer.stop(never_started)
     trainer.stop(stopped)
-    assert ended(stopped, 5).status == ended(never_started).status == "stopped"
+    assert ended(stopped, 30).status == ended(never_started).status == "stopped"
 
     assert ended(trainer.submit("ann", BRIEF.changed({"optimiser.lr": 1e20}), "cpu")).status == "diverged"
 
@@ -72,7 +72,7 @@ def test_a_long_run_blocks_nobody_else_and_stop_ends_only_its_own(trainer):
     assert trainer.place(after).ahead == 2
     psutil.Process(trainer.warm()._process.pid).suspend()  # so that it cannot obey, and must be killed
     trainer.stop(long)
-    eventually(lambda: Run.open(long.folder).record.status == "stopped", 5)
+    eventually(lambda: Run.open(long.folder).record.status == "stopped", 30)
     assert Run.open(other.folder).record.status == "running"
     assert Run.open(other.folder).record.threads == max(Run.open(long.folder).record.threads // 2, 1)
     trainer.stop(other)

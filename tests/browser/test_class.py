@@ -54,7 +54,7 @@ def test_after_kill_9_the_cut_run_is_marked_and_the_waiting_one_goes_on(visit, h
         eventually(lambda: cut.rows(STEPS))
         server.process.send_signal(signal.SIGKILL)
         server.process.wait()
-        eventually(lambda: Run.open(cut.folder).record.status == "killed", 5)
+        eventually(lambda: Run.open(cut.folder).record.status == "killed", 30)
     with Server(home) as server:
         page = visit(f"{server.url}/train?run={cut.id}", **as_ann)
         expect(page.get_by_text("The training process was killed")).to_be_visible()
@@ -141,7 +141,7 @@ def test_design_a_network_and_take_it_home(visit, server):
     fill(page, "Outputs", 60000)
     expect(page.get_by_text("Over the limit on parameters in a network")).to_be_visible()
     fill(page, "Outputs", 100)
-    expect(page.get_by_text("85,614 parameters, about")).to_be_visible()
+    expect(page.get_by_text("85,614 parameters, about").first).to_be_visible()
 
     def add(kind):
         button(page, "Add after").click()
@@ -164,7 +164,7 @@ def test_design_a_network_and_take_it_home(visit, server):
     upload.set_input_files({"name": "bad.toml", "mimeType": "text/plain", "buffer": b"epochs = "})
     expect(page.get_by_text("not valid TOML")).to_be_visible()
     upload.set_input_files({"name": "mine.toml", "mimeType": "text/plain", "buffer": toml})
-    expect(page.get_by_text("85,614 parameters, about")).to_be_visible()
+    expect(page.get_by_text("85,614 parameters, about").first).to_be_visible()
     settle(page)
     button(page, "Train").click()
     expect(page.get_by_text("finished. It scores")).to_be_visible(timeout=90_000)

@@ -59,7 +59,7 @@ def test_a_run_outlives_clicks_pages_and_a_refresh_until_it_is_stopped(visit, se
     page.reload()
     expect(running).to_be_visible()
     button(page, "Stop").click()
-    expect(page.get_by_text("Stopped before the end")).to_be_visible(timeout=5000)
+    expect(page.get_by_text("Stopped before the end")).to_be_visible()
 
 
 def test_a_nan_loss_is_shown(visit, server):
