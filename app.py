@@ -1,5 +1,6 @@
 """Digit Lab. Start it with `streamlit run app.py`."""
 
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -49,6 +50,7 @@ def explain(error: Exception) -> bool:
 @asynccontextmanager
 async def lifespan(_: st.App) -> AsyncIterator[None]:
     allocator.stay_small()
+    sys.setswitchinterval(0.001)  # or a reading would wait 5 ms behind a page's script after each call into numpy
     trainer.open()
     warm_up.start()
     host = f"https://{paths.space_host()}" if paths.space_host() else f"http://localhost:{st.get_option('server.port')}"

@@ -21,4 +21,4 @@ def keep_freed_memory() -> None:
 def stay_small() -> None:
     """Each rerun has a new thread, and each thread's arena, like Arrow's own pool, would keep what it once needed."""
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    _set({ARENA_MAX: 1, TRIM_THRESHOLD: 8 << 20, MMAP_THRESHOLD: 2 << 20})
+    _set({ARENA_MAX: 2, TRIM_THRESHOLD: 8 << 20, MMAP_THRESHOLD: 2 << 20})

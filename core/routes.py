@@ -17,7 +17,7 @@ from core.ink import strokes
 from core.trainer import trainer
 
 # Seconds that a moving pen leaves between requests. While runs are waiting, they need the cores more.
-PAUSE, CROWDED_PAUSE = 0.04, 0.2
+PAUSE, CROWDED_PAUSE = 0.04, 0.25
 WINDOW_SECONDS = 10
 PER_VISITOR = RateLimitItemPerSecond(1_000, WINDOW_SECONDS)  # a moving pen sends at most 250
 IN_ALL = RateLimitItemPerSecond(10_000, WINDOW_SECONDS)

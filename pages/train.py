@@ -31,7 +31,7 @@ def start_from_preset() -> None:
 
 def wait_for_first_point(run: Run) -> None:
     """A moment here saves waiting for the next poll."""
-    deadline = time.monotonic() + 0.2
+    deadline = time.monotonic() + 0.35
     while trainer.ready and not (trainer.place(run).ahead or run.rows(STEPS)) and time.monotonic() < deadline:
         time.sleep(0.01)
 

@@ -12,7 +12,7 @@ from pages.widgets.text import plain, refusals
 from pages.widgets.visitor import visitor
 
 # A class that is waiting must not use up the cores that it is waiting for.
-QUICK_POLL, SLOW_POLL, SOON = 0.4, 3.0, 2.0
+QUICK_POLL, CROWDED_POLL, SLOW_POLL, SOON = 0.4, 1.0, 3.0, 1.5
 
 
 def duration(seconds: float) -> str:
@@ -58,8 +58,9 @@ def live(watched: Iterable[Run], body: Callable[[], None] = lambda: None) -> Non
     """The progress of those that are under way, above `body`. Both are redrawn until one of them ends."""
     active = sorted((run for run in watched if run.active), key=lambda run: run.record.created)
     quick = any(map(_is_due, active))
+    seconds = SLOW_POLL if not quick else CROWDED_POLL if trainer.crowded else QUICK_POLL
 
-    @st.fragment(run_every=(QUICK_POLL if quick else SLOW_POLL) if active else None)
+    @st.fragment(run_every=seconds if active else None)
     def poll() -> None:
         try:
             current = [Run.open(run.folder) for run in active]
