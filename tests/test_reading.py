@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw, ImageOps
 
 from core import mnist, model
 from core.errors import LabError
+from core.ink.paper import ink_in
 from core.ink.pictures import Picture
 from core.ink.strokes import Drawing
 from core.reading import read
@@ -106,12 +107,15 @@ def test_shadows_specks_and_paper_lines(text, lines, squared):
 
 
 @pytest.mark.parametrize("digit", DIGITS)
-@pytest.mark.parametrize("pen", [5, 26])
-def test_a_digit_cropped_to_its_ink(digit, pen):
-    image = written(digit, pen=pen)
+@pytest.mark.parametrize("pen", [5, 18, 22, 26, 34])
+def test_a_digit_cropped_to_its_ink_keeps_all_of_it(digit, pen):
+    image = written(digit, mode="L", pen=pen)
     margin = 30 * (digit == "1")  # or there would be no paper at all
     left, top, right, bottom = ImageOps.invert(image).getbbox()
-    assert reading(image.crop((left - margin, top, right + margin, bottom)))[1] == digit
+    cropped = image.crop((left - margin, top, right + margin, bottom))
+    grey = np.asarray(cropped)
+    assert ink_in(grey)[grey == 0].mean() > 0.99
+    assert reading(cropped) == ("ok", digit)
 
 
 @pytest.mark.parametrize("digit", DIGITS)

@@ -32,6 +32,15 @@ def _peak(strength: Strength) -> float:
     return 1 - int(counts.searchsorted(max(strength.shape) / 6)) / 255
 
 
+def _without_holes(narrow: Strength, wide: Strength, level: float) -> Strength:
+    """A narrow window takes the spot where broad strokes meet for a shadow. A mark that is mostly ink is all ink."""
+    dark, found = wide > level, narrow > level
+    count, labels = cv2.connectedComponents(dark.astype(np.uint8))
+    marks = np.asarray(labels, np.int32)
+    mostly_ink = np.bincount(marks[dark], found[dark], count) > 0.7 * np.bincount(marks[dark], minlength=count)
+    return np.where(mostly_ink[marks] & ~found, wide, narrow)
+
+
 def _strength(grey: Grey) -> Strength:
     """Closing wipes out what is narrower than its window. The smallest that wipes out the ink keeps the shadows."""
     # In a photo, what is dark along the edge is the table. On a perfectly even page, it is a digit cropped close.
@@ -50,7 +59,7 @@ def _strength(grey: Grey) -> Strength:
     areas = [int((candidate > 0.8 * peaks[enough]).sum()) for candidate in candidates]
     while chosen + 1 < len(candidates) and areas[chosen + 1] > 1.15 * areas[chosen] > 1.5 * areas[chosen - 1]:
         chosen += 1
-    return candidates[chosen]
+    return _without_holes(candidates[chosen], candidates[-1], STRONG * peaks[chosen])
 
 
 def _ruled_lines(strength: Strength, level: float) -> Mask:
@@ -58,7 +67,8 @@ def _ruled_lines(strength: Strength, level: float) -> Mask:
     height, width = strength.shape
     thickest = max(round(0.035 * min(max(height, width), 2 * min(height, width))), 3)
     marked = (strength > level).astype(np.uint8)
-    thin = marked - cv2.morphologyEx(marked, cv2.MORPH_OPEN, np.ones((thickest + 1, 1), np.uint8))
+    window = np.ones(((thickest + 1) | 1, 1), np.uint8)  # an even one would shift the result, and leave slivers
+    thin = marked - cv2.morphologyEx(marked, cv2.MORPH_OPEN, window)
     found = np.zeros_like(marked)
     if thin.any(0).mean() < 0.7:
         return found
@@ -95,7 +105,7 @@ def _without_level_lines(strength: Strength) -> Strength:
         return strength  # the bar of a closely cropped 7, or the whole of a 1
     # A stroke that crosses a line has ink on both sides of it; one that runs along it is darker than it.
     band = int(np.median(lines.sum(0)) / count)
-    crossing = cv2.morphologyEx(rest, cv2.MORPH_CLOSE, np.ones((band + 3, 2 * band + 1), np.uint8))
+    crossing = cv2.morphologyEx(rest, cv2.MORPH_CLOSE, np.ones(((band + 3) | 1, 2 * band + 1), np.uint8))
     darker = np.where(strength > 1.25 * line_level, strength, 0)
     return np.maximum(np.minimum(crossing, strength), darker).astype(np.float32)
 
