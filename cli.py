@@ -64,10 +64,11 @@ def train(
 
     given = {key: value for key, value in (("seed", seed), ("epochs", epochs)) if value is not None}
     chosen = load(recipe).changed(parse_settings(settings) | given)
+    runs.check_free(folder := out or runs.new_folder(runs.COMMAND_LINE))  # before the wait for PyTorch
 
     from training.terminal import train_in_terminal
 
-    run = train_in_terminal(chosen, device, out or runs.new_folder(runs.COMMAND_LINE), extra_data or [])
+    run = train_in_terminal(chosen, device, folder, extra_data or [])
     runs.enlist([run.folder])
     if not run.finished:
         print(f"The run is marked {run.record.status}. {run.record.message}", file=sys.stderr)

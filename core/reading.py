@@ -9,8 +9,9 @@ from typing import Any
 
 from core.errors import LabError
 from core.ink import strokes
-from core.ink.layout import Digit, Layout
-from core.ink.pieces import Ink, Steps, union
+from core.ink.layout import Digit, Group, Layout
+from core.ink.pieces import Boxes, Ink, Steps, union
+from core.mnist import Images
 from core.model import Model
 
 STROKE_SUFFIXES = (".jsonl", ".ndjson", ".json")
@@ -27,6 +28,11 @@ class Reading:
     def digits(self) -> list[Digit]:
         return [digit for line in self.lines for digit in line]
 
+    @classmethod
+    def of_input(cls, image: Images, model: Model, pieces: Group, box: Boxes) -> "Reading":
+        """For an image that goes to the model just as it is."""
+        return cls([[Digit(pieces, box, Steps(image, image), model.probs(image)[0])]], model.unsure_below)
+
     def summary(self) -> Result:
         """A number is only as certain as its least certain digit."""
         confidence = min((digit.confidence for digit in self.digits), default=0.0)
@@ -40,9 +46,8 @@ class Reading:
 def read(ink: Ink, model: Model, centre: bool = True) -> Reading:
     if centre or not len(ink.boxes):
         return Reading(Layout(ink, model.probs).lines(), model.unsure_below)
-    pieces, image = tuple(range(len(ink.boxes))), ink.plain()
-    digit = Digit(pieces, union(ink.boxes, pieces), Steps(image, image), model.probs(image)[0])
-    return Reading([[digit]], model.unsure_below)
+    pieces = tuple(range(len(ink.boxes)))
+    return Reading.of_input(ink.plain(), model, pieces, union(ink.boxes, pieces))
 
 
 def failure(message: object) -> Result:

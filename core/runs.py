@@ -79,15 +79,11 @@ class Run:
 
     @classmethod
     def create(cls, folder: Path, recipe: Recipe, device: Device, title: str = "") -> "Run":
-        """A waiting run in `folder`, which may hold only an earlier attempt that did not finish."""
+        """A waiting run, in place of any earlier attempt that did not finish."""
+        check_free(folder)
         if (folder / RECORD).exists():
-            status = cls.open(folder).record.status
-            if status in ("finished", "running"):
-                raise LabError(f"{folder} holds a {status} run. Choose another folder.")
             for name in (STOP, *FILES[:-1]):
                 (folder / name).unlink(missing_ok=True)
-        elif taken := [name for name in (LOG, STEPS, paths.MODEL_FILE) if (folder / name).exists()]:
-            raise LabError(f"{folder} already holds {taken[0]}. Choose another folder.")
         record = Record(
             recipe=recipe, seed=recipe.seed, parameters=recipe.parameters, device=device, created=time.time()
         )
@@ -206,6 +202,10 @@ class Run:
             raise damaged
         return rows
 
+    def check_whole(self) -> None:
+        for table in COLUMNS:
+            self.rows(table)
+
     def files(self) -> dict[str, bytes]:
         return {name: (self.folder / name).read_bytes() for name in FILES if (self.folder / name).exists()}
 
@@ -226,6 +226,15 @@ class Run:
         if elapsed < 0.5 or not epochs_done:
             return None
         return elapsed * max(self.recipe.epochs / epochs_done - 1, 0)
+
+
+def check_free(folder: Path) -> None:
+    """Refuses a folder in which a new run would replace anything but an attempt that did not finish."""
+    if (folder / RECORD).exists():
+        if (status := Run.open(folder).record.status) in ("finished", "running"):
+            raise LabError(f"{folder} holds a {status} run. Choose another folder.")
+    elif taken := [name for name in FILES if (folder / name).exists()]:
+        raise LabError(f"{folder} already holds {taken[0]}. Choose another folder.")
 
 
 def new_folder(visitor: str) -> Path:

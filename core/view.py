@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.ink.layout import Digit
-from core.ink.pieces import Ink, Steps
+from core.ink.pieces import Ink
 from core.mnist import Images
 from core.model import Model
 from core.reading import Reading
@@ -50,6 +50,4 @@ def describe(reading: Reading, model: Model, ink: Ink | None = None) -> dict[str
 
 
 def describe_image(image: Images, model: Model) -> dict[str, Any]:
-    """For an image that is already the model's input."""
-    digit = Digit((), np.array([0.0, 0, 28, 28]), Steps(image, image), model.probs(image)[0])
-    return describe(Reading([[digit]], model.unsure_below), model)
+    return describe(Reading.of_input(image, model, (), np.array([0.0, 0, 28, 28])), model)

@@ -19,7 +19,10 @@ def _warm_up() -> None:
 
     classic = catalogue.Entry.of_run(run := runs.shipped()["classic"])
     open_network(classic.path, classic.network, run.recipe)
-    curves.run_charts(run), floor.gradients(), floor.floor_plus_errors(run), floor.against_classes(10)
+    curves.run_charts(run)
+    floor.gradients()
+    floor.floor_plus_errors(run)
+    floor.against_classes(10)
     with suppress(LabError):  # MNIST is damaged, which the page will say
         floor.per_image_losses(twins.per_image(classic.network).losses, run)
 

@@ -49,7 +49,7 @@ def pick_runs() -> tuple[list[Run], list[Run]]:
 
 def is_whole(run: Run) -> bool:
     try:
-        run.rows(LOG), run.rows(STEPS)
+        run.check_whole()
     except LabError as error:
         st.warning(plain(f"{error} It is left out."))
         return False

@@ -120,8 +120,10 @@ with curves:
 
 pair = shipped
 if own and all(run.finished for run in own):
-    with refusals():
-        model.load(own[0].model_path), [run.rows(LOG) for run in own]  # a damaged twin leaves the shipped pair
+    with refusals():  # a damaged twin leaves the shipped pair
+        for run in own:
+            run.check_whole()
+        model.load(own[0].model_path)
         pair = own
 buggy, (first, *_, last) = pair[0], pair[0].rows(LOG)
 with title:

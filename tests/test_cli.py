@@ -3,10 +3,12 @@ import signal
 import subprocess
 import sys
 
+import pytest
 from PIL import Image, ImageDraw
 
 from benchmarks.browser import SEVEN
-from core import mnist, model, paths
+from core import mnist, model, paths, recipe, runs
+from core.errors import LabError
 from core.runs import LOG, STEPS, Run
 from tests.conftest import command_line, eventually
 
@@ -24,6 +26,14 @@ def test_a_short_real_training(tmp_path):
     again = command_line("train", "mlp", "--out", tmp_path / "run")
     assert again.returncode == 1 and "holds a finished run" in again.stderr
     assert before == {file: file.read_bytes() for file in (tmp_path / "run").iterdir()}
+
+
+@pytest.mark.parametrize("name", runs.FILES)
+def test_a_new_run_never_replaces_somebodys_own_file(name, tmp_path):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(LabError, match=name):
+        Run.create(tmp_path, recipe.load("mlp"), "cpu")
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [(name, "mine")]
 
 
 def test_ctrl_c_leaves_a_readable_stopped_run(tmp_path):

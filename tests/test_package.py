@@ -5,7 +5,6 @@ import subprocess
 import sys
 import sysconfig
 import venv
-from pathlib import Path
 
 import pytest
 
@@ -71,4 +70,5 @@ def test_from_a_git_url(tmp_path, elsewhere):
     assert json.loads((elsewhere / "mine/run.json").read_text())["command"].startswith("digitlab train mlp")
     for model in ("mine", "reader"):
         assert json.loads(run(digitlab, "read", "pen.jsonl", "--model", model, "--json", cwd=elsewhere))["text"] == "7"
-    assert contents(package) == before and Path("tests") not in {path.parent for path in before}
+    assert contents(package) == before
+    assert not {"tests", "benchmarks", "docs"} & {path.parts[0] for path in before}

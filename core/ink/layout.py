@@ -87,27 +87,30 @@ class Layout:
         gap = np.maximum(across, down) / taller
         offers = []
         for first, second in np.argwhere(np.triu((gap < NEAR) & (width <= WIDEST * height), 1))[:MAX_TRIALS]:
-            both = tuple(sorted(groups[first] + groups[second]))
-            if both in self._read or self._trials < MAX_TRIALS:
-                self._trials += both not in self._read
-                apart = min(self.digit(groups[first]).confidence, self.digit(groups[second]).confidence)
-                # A gap speaks for two digits. Boxes that touch speak for one, and so do unlike heights.
-                leaning = 0.15 if gap[first, second] < 0.02 else -gap[first, second] / 2
-                leaning += 0.3 * (min(sizes[[first, second], 1]) < 0.65 * taller[first, second])
-                together = self.digit(both).confidence
-                if together + leaning > apart and (
-                    together > DOUBTFUL or (gap[first, second] < 0.02 and apart < DOUBTFUL)
-                ):
-                    offers.append((together - apart - 2 * gap[first, second], first, second, both))
+            unlike = min(sizes[[first, second], 1]) < 0.65 * taller[first, second]
+            if (gain := self._gain_of_joining(groups[first], groups[second], gap[first, second], unlike)) is not None:
+                offers.append((gain, first, second))
         if not offers:
             return self._all_as_one(groups, gap)
         remaining = dict(enumerate(groups))
         joined = []
-        for _, first, second, both in sorted(offers, reverse=True):
+        for _, first, second in sorted(offers, reverse=True):
             if first in remaining and second in remaining:
-                del remaining[first], remaining[second]
-                joined.append(both)
+                joined.append(tuple(sorted(remaining.pop(first) + remaining.pop(second))))
         return [*remaining.values(), *joined]
+
+    def _gain_of_joining(self, first: Group, second: Group, gap: float, unlike_heights: bool) -> float | None:
+        """None where they read better apart, or the trials are used up."""
+        if (both := tuple(sorted(first + second))) not in self._read:
+            if self._trials == MAX_TRIALS:
+                return None
+            self._trials += 1
+        apart, together = min(self.digit(first).confidence, self.digit(second).confidence), self.digit(both).confidence
+        # A gap speaks for two digits. Boxes that touch speak for one, and so do unlike heights.
+        touching = gap < 0.02
+        leaning = (0.15 if touching else -gap / 2) + 0.3 * unlike_heights
+        worth_it = together + leaning > apart and (together > DOUBTFUL or (touching and apart < DOUBTFUL))
+        return together - apart - 2 * gap if worth_it else None
 
     def _all_as_one(self, groups: list[Group], gap: NDArray[np.float64]) -> list[Group] | None:
         """A digit in three or four pieces may have no two that read as anything."""
