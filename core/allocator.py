@@ -7,10 +7,14 @@ import platform
 TRIM_THRESHOLD, MMAP_THRESHOLD, ARENA_MAX = -1, -3, -8  # from malloc.h
 
 
-def _set(options: dict[int, int]) -> None:
+def _call(function: str, *arguments: int) -> None:
     if platform.libc_ver()[0] == "glibc":
-        for option, value in options.items():
-            ctypes.CDLL(None).mallopt(option, value)
+        getattr(ctypes.CDLL(None), function)(*arguments)
+
+
+def _set(options: dict[int, int]) -> None:
+    for option, value in options.items():
+        _call("mallopt", option, value)
 
 
 def keep_freed_memory() -> None:
@@ -22,3 +26,8 @@ def stay_small() -> None:
     """Each rerun has a new thread, and each thread's arena, like Arrow's own pool, would keep what it once needed."""
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     _set({ARENA_MAX: 2, TRIM_THRESHOLD: 8 << 20, MMAP_THRESHOLD: 2 << 20})
+
+
+def give_back() -> None:
+    """After a large job. By itself, glibc returns only the freed pages at the very end of an arena."""
+    _call("malloc_trim", 0)

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import psutil
 
+from core import allocator
 from core.errors import LabError
 
 IDLE_SECONDS, IDLE_PERCENT = 1.5, 5
@@ -14,17 +15,19 @@ def _warm_up() -> None:
     while psutil.Process().cpu_percent(IDLE_SECONDS) > IDLE_PERCENT:
         pass
     from core import catalogue, runs, twins
-    from core.charts import curves, floor
+    from core.charts import curves, floor, moving
     from core.inside.network import open_network
 
     classic = catalogue.Entry.of_run(run := runs.shipped()["classic"])
     open_network(classic.path, classic.network, run.recipe)
     curves.run_charts(run)
+    moving.against_shift(0)
     floor.gradients()
     floor.floor_plus_errors(run)
     floor.against_classes(10)
     with suppress(LabError):  # MNIST is damaged, which the page will say
         floor.per_image_losses(twins.per_image(classic.network).losses, run)
+    allocator.give_back()
 
 
 def start() -> None:

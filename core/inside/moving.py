@@ -7,7 +7,7 @@ from PIL import Image
 
 from core.mnist import Digits, Images
 from core.model import Model
-from core.runs import Row
+from core.runs import Row, Run
 
 PAIR = ("mlp", "small")  # the shipped runs that are set side by side
 TABLE = "moved.csv"  # in their folders
@@ -32,3 +32,8 @@ def rows(model: Model, digits: Digits) -> Iterator[Row]:
     moves |= {(0, degrees) for degrees in range(-MAX_DEGREES, MAX_DEGREES + 1, 10)}
     for right, degrees in sorted(moves):
         yield {"right": right, "degrees": degrees, "accuracy": accuracy_when_moved(model, digits, right, degrees)}
+
+
+def accuracies(run: Run) -> dict[tuple[float, float], float]:
+    """Of a run in PAIR, by pixels to the right and degrees."""
+    return {(row["right"], row["degrees"]): row["accuracy"] for row in run.rows(TABLE)}

@@ -3,10 +3,9 @@
 import streamlit as st
 
 from core import model, runs
-from core.charts.base import Axis, Series, colour, lines
-from core.charts.curves import ACCURACY
+from core.charts.moving import against_shift
 from core.inside import figures
-from core.inside.moving import MAX_DEGREES, MAX_SHIFT, PAIR, TABLE, moved
+from core.inside.moving import MAX_DEGREES, MAX_SHIFT, PAIR, accuracies, moved
 from pages.inside_tabs import Subject
 from pages.widgets import chart, figure
 from pages.widgets.text import prose
@@ -25,15 +24,9 @@ def show(subject: Subject) -> None:
         for run in pair:
             probs = model.load(run.model_path).probs(image)[0]
             st.markdown(f"`{run.id}` reads **{probs.argmax()}**, at {probs.max():.0%}")
-
-    # Test accuracy by run, then by pixels to the right and degrees.
-    scores = {run.id: {(row["right"], row["degrees"]): row["accuracy"] for row in run.rows(TABLE)} for run in pair}
-    shifted = {
-        Series(run.id, colour(run)): [(by, score) for (by, turned), score in scores[run.id].items() if not turned]
-        for run in pair
-    }
     with curves:
-        chart.show(lines("Test accuracy against shift", Axis("pixels to the right"), ACCURACY, shifted, marks=[right]))
+        chart.show(against_shift(right))
+    scores = {run.id: accuracies(run) for run in pair}
     prose(
         f"`mlp` ties each of its {dense.record.parameters:,} weights to one place, so a moved digit is a new picture "
         f"to it. `small` slides the same filters over every place and averages at the end. With "

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from core.charts.base import Chart
+from core.charts.base import Axis, Chart, lines
 
 
 def show(chart: Chart) -> None:
@@ -18,6 +18,6 @@ def show_in_a_row(charts: Sequence[Chart]) -> None:
 
 
 def preload() -> None:
-    """Has the browser fetch its chart library now, instead of at the click that first needs it."""
+    """Has the browser fetch its chart library and run it once now, instead of at the click that first needs it."""
     with st.container(key="preload"):
-        st.vega_lite_chart(spec={"mark": "point", "data": {"values": []}}, alt="Empty")
+        show(lines("Empty", Axis("x"), Axis("y"), {}))

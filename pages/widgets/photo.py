@@ -7,6 +7,7 @@ from typing import Any
 import streamlit as st
 from PIL import Image
 
+from core import allocator
 from core.ink.decode import SUFFIXES
 from core.ink.pictures import Picture
 
@@ -34,4 +35,5 @@ def photo() -> tuple[Picture, dict[str, Any]] | None:
     if st.session_state.get("photo", [None])[0] != file.file_id:
         picture = Picture(file)
         st.session_state.photo = (file.file_id, picture, _preview(picture))
+        allocator.give_back()
     return st.session_state.photo[1:]
