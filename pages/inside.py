@@ -3,6 +3,7 @@
 import streamlit as st
 
 from core import links, mnist, reading
+from core.charts.base import Axis, lines
 from core.ink.strokes import Drawing
 from pages.inside_tabs import Subject, data, filters, layers, mistakes, moving, why
 from pages.widgets import address, chart
@@ -49,4 +50,8 @@ for tab, show in zip(
     if tab.open:
         with tab:
             show(subject)
-chart.preload()
+
+# Hidden: the browser fetches and runs the code for these now, instead of at the click that first needs it.
+with st.container(key="preload"):
+    chart.show(lines("Empty", Axis("x"), Axis("y"), {}))
+    st.slider("Empty")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from core.charts.base import Axis, Chart, lines
+from core.charts.base import Chart
 
 
 def show(chart: Chart) -> None:
@@ -15,9 +15,3 @@ def show_in_a_row(charts: Sequence[Chart]) -> None:
     for column, chart in zip(st.columns(len(charts), gap="medium"), charts, strict=True):
         with column:
             show(chart)
-
-
-def preload() -> None:
-    """Has the browser fetch its chart library and run it once now, instead of at the click that first needs it."""
-    with st.container(key="preload"):
-        show(lines("Empty", Axis("x"), Axis("y"), {}))
