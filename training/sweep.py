@@ -44,7 +44,7 @@ def sweep_in_terminal(variants: Sequence[Sequence[Trial]], device: Device, out: 
     console = Console(markup=False, highlight=False, emoji=False)
     trials = [trial for seed in zip(*variants, strict=True) for trial in seed]  # so that a cut sweep has some of each
     todo = [trial for trial in trials if not trial.settled]
-    console.print(f"{len(trials)} runs in {out}, of which {len(trials) - len(todo)} are done already.", soft_wrap=True)
+    console.print(f"Runs in {out}: {len(todo)} to train, {len(trials) - len(todo)} done already.", soft_wrap=True)
     ended = train_on_ray(todo, device, ray_address) if ray_address else _train_here(todo, device)
     with suppress(KeyboardInterrupt):
         for number, run in enumerate(ended if todo else (), 1):
