@@ -63,6 +63,14 @@ def _being_trained(folder: Path) -> bool:
         return False
 
 
+def why_stopped(folder: Path) -> str:
+    """Empty unless the run has been asked to stop."""
+    try:
+        return (folder / STOP).read_text(errors="replace") or STOPPED
+    except OSError:
+        return ""
+
+
 @dataclass
 class Run:
     folder: Path
@@ -74,7 +82,8 @@ class Run:
         if record.status == "running" and not _being_trained(folder):
             record = read_record(folder)  # it may have ended properly since the first look
             if record.status == "running":
-                record = record.model_copy(update={"status": "killed", "message": KILLED})
+                why = why_stopped(folder)
+                record = record.model_copy(update={"status": "stopped" if why else "killed", "message": why or KILLED})
         return cls(folder, record)
 
     @classmethod
@@ -158,6 +167,12 @@ class Run:
     def end(self, status: Status, message: str = "", **fields: Any) -> None:
         (self.folder / RESERVE).unlink(missing_ok=True)
         self.update(status=status, message=message, ended=time.time(), **fields)
+
+    def ask_to_stop(self, why: str = STOPPED) -> None:
+        """The reason is on disk before any kill, so that no reader takes the stop for a crash."""
+        with suppress(OSError):  # its folder is gone
+            (self.folder / RESERVE).unlink(missing_ok=True)
+            write_atomically(self.folder / STOP, why.encode())
 
     def rename(self, title: str) -> None:
         """Only once it has ended, when nothing else writes its record."""

@@ -25,10 +25,10 @@ PACES = (0.1, 3)
 class Lane:
     worker: Worker | None = None
     ticket: Ticket | None = None
-    why_killed: str = ""
 
     def kill(self, why: str) -> None:
-        self.why_killed = why
+        if self.ticket:
+            self.ticket.run.ask_to_stop(why)
         if self.worker:
             self.worker.kill()
 
@@ -111,7 +111,7 @@ class Trainer:
                 run.end("stopped", "Stopped before it started.")
             else:
                 _later(STOP_GRACE_SECONDS, self._kill_if_training, run, runs.STOPPED)
-                (run.folder / runs.STOP).touch()
+                run.ask_to_stop()
 
     def _kill_if_training(self, run: Run, why: str) -> None:
         with self._changed:
@@ -151,7 +151,7 @@ class Trainer:
                 if self._closed or not (ticket := self._next_for(lane)):
                     continue
                 self._turns.start(ticket)
-                lane.ticket, lane.why_killed = ticket, ""
+                lane.ticket = ticket
                 sharing = any(other.run.visitor != ticket.run.visitor for other in self._turns)
                 self._changed.notify_all()
             watchdog = self._watch_over(ticket.run)
@@ -161,7 +161,7 @@ class Trainer:
                 self._turns.running.remove(ticket)
                 lane.ticket = None
                 with suppress(LabError, OSError):  # the queue must go on, whatever became of this folder
-                    self._settle(ticket, Run.open(ticket.run.folder), lane.why_killed)
+                    self._settle(ticket, Run.open(ticket.run.folder))
                 self._changed.notify_all()
 
     def _watch_over(self, run: Run) -> threading.Timer:
@@ -171,16 +171,16 @@ class Trainer:
         why = f"Stopped after {OVERRUN} times the limit of {minutes} estimated minutes for a run."
         return _later(min(OVERRUN * minutes * 60, threading.TIMEOUT_MAX), self._kill_if_training, run, why)
 
-    def _settle(self, ticket: Ticket, run: Run, why_killed: str) -> None:
+    def _settle(self, ticket: Ticket, run: Run) -> None:
         """Record what the worker could not."""
         status = run.record.status
         ticket.tries += 1
         if run.finished and (expected := estimate.seconds(run.recipe)) > 1:
             self._paces.append(min(max(run.wall_seconds / expected, PACES[0]), PACES[1]))
-        elif status in ("waiting", "killed") and why_killed:
-            run.end("stopped", why_killed)
-        elif status == "killed":
-            run.end("killed", runs.KILLED)
+        elif status in ("stopped", "killed") and not run.record.ended:
+            run.end(status, run.record.message)
+        elif status == "waiting" and (why := runs.why_stopped(run.folder)):
+            run.end("stopped", why)
         elif status == "waiting" and ticket.tries < MAX_TRIES:
             self._turns.waiting.insert(0, ticket)
         elif status == "waiting":

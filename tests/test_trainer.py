@@ -113,6 +113,15 @@ def test_a_run_far_past_its_estimate_is_stopped_and_a_vanished_one_is_passed_ove
     assert ended(trainer.submit("cy", BRIEF, "cpu")).status == "finished"
 
 
+def test_a_stop_reads_as_one_from_the_moment_of_the_kill(tmp_path):
+    run = Run.create(tmp_path / "run", BRIEF, "cpu")
+    run.update(status="running")  # and nobody holds its lock
+    assert Run.open(run.folder).record.status == "killed"
+    run.ask_to_stop("It took too long.")
+    record = Run.open(run.folder).record
+    assert (record.status, record.message) == ("stopped", "It took too long.")
+
+
 def test_a_half_written_row_is_left_out(tmp_path):
     run = Run.create(tmp_path / "run", BRIEF, "cpu")
     (run.folder / STEPS).write_text("step,epoch,loss,seconds\n1,0,2.5,0\n2,0,2.")

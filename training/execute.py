@@ -11,7 +11,7 @@ from core.answers import Answers
 from core.errors import LabError
 from core.extra_data import Source
 from core.model import Model
-from core.runs import AUGMENTED, STOP, STOPPED, Row, Run, training_lock, write_atomically
+from core.runs import AUGMENTED, STOP, STOPPED, Row, Run, training_lock, why_stopped, write_atomically
 from training import machine
 from training.augment import NONE, augment
 from training.data import Examples, load_or_repair
@@ -38,7 +38,7 @@ def execute(run: Run, watch: Watcher = lambda table, row: None, extra: Sequence[
             run.update(status="running", started=time.time())
             _train_and_export(run, watch, extra)
         except (Stopped, KeyboardInterrupt):
-            run.end("stopped", STOPPED)
+            run.end("stopped", why_stopped(run.folder) or STOPPED)
         except Diverged as error:
             run.end("diverged", str(error))
         except OSError as error:
