@@ -37,9 +37,8 @@ def show(subject: Subject) -> None:
     cell = evidence.conv_cell(step, source, channel, row, column)
 
     figure.show(figures.filters(step, read, channel), "filters", figure.into(f"{key}.filter"))
-    figure.show(
-        figures.cell(step, cell, source, output, (channel, row, column), read), "cell", figure.into(f"{key}.cell")
-    )
+    arithmetic = figures.cell(step, cell, source, output, (channel, row, column), read)
+    figure.show(arithmetic | {"key": key}, "cell", figure.into(f"{key}.cell"))
     here = float(cell.products[read].sum())
     others = f", those of the other {reads - 1} channels to {cell.total - cell.bias - here:.4f}," if reads > 1 else ""
     prose(

@@ -100,15 +100,18 @@ function cell(root, data, pick) {
   outlined(row, data.source, "The input", data.window);
   const output = outlined(row, data.output, "The output: pick a cell", [...data.place, 1]);
   Object.assign(output, { tabIndex: 0, role: "application", ariaLabel: "The output map. The arrow keys move the cell." });
+  // The server's answers lag behind quick moves, so the next move starts from the last one, not from `data`.
+  if (root.moved?.key !== data.key) root.moved = null;
+  const moveTo = (place) => pick((root.moved = { key: data.key, place: within(place) }).place);
   output.onclick = ({ clientX, clientY }) => {
     const box = output.getBoundingClientRect();
-    pick(within([(clientY - box.top) / box.height, (clientX - box.left) / box.width].map((at) => Math.floor(at * side))));
+    moveTo([(clientY - box.top) / box.height, (clientX - box.left) / box.width].map((at) => Math.floor(at * side)));
   };
   output.onkeydown = (event) => {
     const move = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key];
     if (!move) return;
     event.preventDefault();
-    pick((data.place = within(data.place.map((at, axis) => at + move[axis]))));
+    moveTo((root.moved ?? data).place.map((at, axis) => at + move[axis]));
   };
   ["The patch", "× the filter", "= the products"].forEach((caption, index) => {
     const figure = add(row, "figure");

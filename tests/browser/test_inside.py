@@ -42,6 +42,21 @@ def test_from_the_layers_to_one_cell_and_one_mistake(visit, server):
     expect(page.get_by_role("heading", name="Hide a part")).to_be_visible()
 
 
+def test_quick_moves_of_the_cell_all_count(visit, server):
+    page = visit(server.url + "/inside?tab=Filters")
+    output = page.get_by_role("application")
+    output.click(position={"x": 2, "y": 2})
+    for key in ["ArrowDown"] * 7 + ["ArrowRight"] * 5 + ["ArrowUp"]:
+        page.keyboard.press(key, delay=40)  # so that answers arrive between the presses
+    expect(page.get_by_text("row 6, column 5 ")).to_be_visible()
+
+    choose(page, "Layer", "conv2")
+    expect(output.get_by_role("img")).to_have_attribute("width", "8")
+    row, column = map(int, re.search(r"row (\d+), column (\d+)", page.get_by_text("That makes").inner_text()).groups())
+    output.press("ArrowLeft")
+    expect(page.get_by_text(f"row {row}, column {column - 1} ")).to_be_visible()
+
+
 def test_a_given_model_on_draw_and_on_every_tab(visit, home, tmp_path):
     path = rewrapped(tmp_path / "mine.onnx", [1, 28, 28, 1], "Softmax")
     with Server(home, start=[sys.executable, "cli.py", "app", "--model", path]) as server:
