@@ -12,7 +12,7 @@ from core.errors import LabError
 from core.routes import routes
 from core.trainer import trainer
 from core.visitors import OWNER_TOKEN, VisitorCookie
-from pages.widgets import frontend
+from pages.widgets.style import Styled
 from pages.widgets.text import plain
 from pages.widgets.visitor import visitor
 
@@ -22,7 +22,6 @@ ICON = str(paths.ASSETS / "icon.svg")  # a Material icon here would be fetched f
 def main() -> None:
     st.set_page_config(page_icon=ICON, layout="wide")
     st.logo(ICON)
-    frontend.style()
     pages = [
         st.Page("pages/draw.py", title="Draw", icon=":material/draw:", default=True),
         st.Page("pages/train.py", title="Train", icon=":material/model_training:"),
@@ -60,4 +59,5 @@ async def lifespan(_: st.App) -> AsyncIterator[None]:
     trainer.close()
 
 
-app = st.App(main, routes=routes(), lifespan=lifespan, middleware=[Middleware(VisitorCookie)], on_script_error=explain)
+middleware = [Middleware(VisitorCookie), Middleware(Styled)]
+app = st.App(main, routes=routes(), lifespan=lifespan, middleware=middleware, on_script_error=explain)

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -50,6 +50,10 @@ class Visitor:
         return not run.shipped and (self.is_owner or run.visitor == self.name)
 
 
+def asks_for_a_page(scope: Scope) -> bool:
+    return scope["type"] == "http" and "text/html" in Headers(scope=scope).get("accept", "")
+
+
 def _cookie(request: HTTPConnection, name: str, value: str) -> str:
     # Inside another site's iframe, as on Hugging Face, browsers accept only a partitioned cookie.
     framed = request.headers.get("sec-fetch-dest") == "iframe"
@@ -64,8 +68,9 @@ class VisitorCookie:
         self.app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or "text/html" not in (request := HTTPConnection(scope)).headers.get("accept", ""):
+        if not asks_for_a_page(scope):
             return await self.app(scope, receive, send)
+        request = HTTPConnection(scope)
         if is_the_token(request.query_params.get("token", "")):  # out of the address, before anyone can copy it
             cookie = {"set-cookie": _cookie(request, OWNER_COOKIE, OWNER_TOKEN), "cache-control": "no-store"}
             return await RedirectResponse("./", 303, cookie)(scope, receive, send)

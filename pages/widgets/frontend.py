@@ -1,4 +1,4 @@
-"""Turn the JavaScript and CSS in this folder into Streamlit components."""
+"""Turn the JavaScript in this folder into Streamlit components."""
 
 import re
 from functools import cache
@@ -31,8 +31,3 @@ def mount(name: str, data: dict[str, Any], key: str, width: Any = "stretch", **c
     component(
         data=[data], key=key, width=width, **callbacks
     )  # in a list, or Streamlit would try each value as a dataframe
-
-
-def style() -> None:
-    for sheet in ("page.css", "panel.css", "figures.css"):
-        st.html(FOLDER / sheet)

@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.browser import Server
-from core import runs
+from core import paths, runs
 from tests.browser.conftest import PHONE, button, settle
 from tests.conftest import eventually
 
@@ -30,6 +30,14 @@ def test_a_deep_link_opens_on_a_cold_server_and_ctrl_c_ends_it_and_its_worker(vi
         eventually(lambda: not psutil.pid_exists(worker.pid), 5)
     assert [run.record.status for run in runs.stored("*")] == ["stopped"]
     assert "Traceback" not in server.log.read_text()
+
+
+def test_the_style_is_there_before_the_app_starts(visit, server):
+    page = visit(server.url + "/compare", java_script_enabled=False)
+    for _ in ("first visit", "with the page in the cache"):
+        sheets = page.locator("body > style").text_content()
+        assert all(sheet.read_text("utf-8") in sheets for sheet in (paths.ROOT / "pages/widgets").glob("*.css"))
+        page.reload()
 
 
 @pytest.mark.parametrize(("path", "title"), PAGES.items())
