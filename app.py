@@ -11,12 +11,18 @@ from core import allocator, paths, warm_up
 from core.errors import LabError
 from core.routes import routes
 from core.trainer import trainer
-from core.visitors import OWNER_TOKEN, VisitorCookie
+from core.visitors import OWNER_TOKEN, CountOpenPages, VisitorCookie
+from pages.widgets import uploads
 from pages.widgets.style import Styled
 from pages.widgets.text import plain
 from pages.widgets.visitor import visitor
 
 ICON = str(paths.ASSETS / "icon.svg")  # a Material icon here would be fetched from Google
+
+
+@st.fragment(run_every="1d")
+def rerun_on_reconnect() -> None:
+    """Only a page with a timer reruns when a restarted server is back. Any other would lose its next input."""
 
 
 def main() -> None:
@@ -37,6 +43,8 @@ def main() -> None:
     st.set_page_config(page_title=f"{page.title} · Digit Lab")
     if st.query_params.pop("token", None):  # the right one never gets this far
         st.warning("That is not the owner's token. The server prints a new link each time that it starts.")
+    uploads.held()  # so that they are dropped when this tab goes
+    rerun_on_reconnect()
     page.run()
 
 
@@ -46,6 +54,11 @@ def explain(error: Exception) -> bool:
     return isinstance(error, LabError)
 
 
+def base_path() -> str:
+    """Empty, or such as /lab."""
+    return f"/{st.get_option('server.baseUrlPath').strip('/')}".rstrip("/")
+
+
 @asynccontextmanager
 async def lifespan(_: st.App) -> AsyncIterator[None]:
     allocator.stay_small()
@@ -53,11 +66,11 @@ async def lifespan(_: st.App) -> AsyncIterator[None]:
     trainer.open()
     warm_up.start()
     host = f"https://{paths.space_host()}" if paths.space_host() else f"http://localhost:{st.get_option('server.port')}"
-    link = f"{host}/?token={OWNER_TOKEN}"
+    link = f"{host}{base_path()}/?token={OWNER_TOKEN}"
     print(f"\n  The owner's link, for the queue and the limits. Keep it to yourself:\n  {link}", flush=True)
     yield
     trainer.close()
 
 
-middleware = [Middleware(VisitorCookie), Middleware(Styled)]
-app = st.App(main, routes=routes(), lifespan=lifespan, middleware=middleware, on_script_error=explain)
+middleware = [Middleware(VisitorCookie), Middleware(CountOpenPages), Middleware(Styled)]
+app = st.App(main, routes=routes(base_path()), lifespan=lifespan, middleware=middleware, on_script_error=explain)

@@ -159,8 +159,9 @@ def app(
         os.environ[catalogue.GIVEN_VARIABLE] = os.pathsep.join(str(entry.path) for entry in entries)
     # A Space shows the app in another site's iframe, where uploads need this kind of cookie.
     framed = ["--server.xsrfCookieSameSite=none", "--server.xsrfCookiePartitioned=true"] if paths.space_host() else []
-    streamlit = [sys.executable, "-P", "-m", "streamlit"]  # -P: import nothing from the working directory
-    os.execv(sys.executable, [*streamlit, "run", str(paths.ROOT / "app.py"), *framed, *context.args])
+    from streamlit.web.cli import main as streamlit
+
+    streamlit(["run", str(paths.ROOT / "app.py"), *framed, *context.args], "streamlit")
 
 
 @cli.command()

@@ -38,7 +38,7 @@ class Tab:
         match message.WhichOneof("type"):
             case "new_session":  # each run of the script starts with one
                 self._asked_to_poll = None
-            case "auto_rerun":
+            case "auto_rerun" if message.auto_rerun.interval < 60:  # not the timer for reconnecting
                 self._asked_to_poll = message.auto_rerun
             case "navigation":
                 self._page_hash = message.navigation.page_script_hash
@@ -52,8 +52,8 @@ class Tab:
                 element = getattr(message.delta.new_element, kind)
                 if kind in ("button", "selectbox"):
                     self._widgets[element.label] = element.id
-                elif kind == "bidi_component" and "canvas" in element.component_name:
-                    self._widgets["canvas"] = element.id
+                elif kind == "bidi_component" and element.id.endswith("-pad"):
+                    self._widgets["pad"] = element.id
                 elif kind in ("exception", "alert"):
                     self.faults.append(str(element))
         return False
@@ -67,8 +67,7 @@ class Tab:
 
     async def draw(self, stroke: list[list[float]]) -> None:
         """What the canvas sends once the pen is up."""
-        drawing = {"raw": {"objects": [{"path": [["L", *point] for point in stroke]}]}, "data": None}
-        await self.rerun(WidgetState(id=self._widgets["canvas"], json_value=json.dumps({"drawing": drawing})))
+        await self.rerun(WidgetState(id=self._widgets["pad"], json_value=json.dumps({"strokes": [stroke]})))
 
     async def watch(self) -> None:
         """For as long as the page asks to be polled."""

@@ -9,8 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core import mnist, model, paths
+from core.runs import Run
 
 COLUMNS = np.dtype([("digit", "u1"), ("confidence", "<f4")])
+SPOT_CHECK = 64  # test images, on which saved answers must be the model's
+ROUNDING = 3e-4  # another CPU can move an accuracy by this much
 
 
 class Answers(NamedTuple):
@@ -51,10 +54,34 @@ def _scored(network: model.Model) -> Answers:
     return Answers.by(network)
 
 
-def of(model_path: Path) -> Answers:
+def _saved(model_path: Path) -> Answers | None:
+    """None for a file on its own, or in a folder whose answers are lost."""
     if model_path.name == paths.MODEL_FILE:
-        with suppress(OSError, ValueError, EOFError):  # a file on its own, or a folder whose answers are lost
+        with suppress(OSError, ValueError, EOFError):
             table = np.load(model_path.with_name(paths.ANSWERS_FILE))
             if table.dtype == COLUMNS and table.shape == mnist.labels("test").shape and table["digit"].max() < 10:
                 return Answers(table)
-    return _scored(model.load(model_path))
+    return None
+
+
+@lru_cache(maxsize=64)
+def _spot_check(network: model.Model) -> model.Values:
+    return network.probs(mnist.load("test").images(slice(SPOT_CHECK))).max(1)
+
+
+def _fit(saved: Answers, network: model.Model) -> bool:
+    return np.allclose(_spot_check(network), saved.confidence[:SPOT_CHECK], rtol=0, atol=1e-4)
+
+
+def of(model_path: Path) -> Answers:
+    network, saved = model.load(model_path), _saved(model_path)
+    return saved if saved and _fit(saved, network) else _scored(network)
+
+
+def is_its_own_model(run: Run) -> bool:
+    """Whether the model in a finished run's folder is the one that it trained, and not one copied there."""
+    if run.shipped:
+        return True
+    if saved := _saved(run.model_path):
+        return _fit(saved, model.load(run.model_path))
+    return abs(of(run.model_path).accuracy - (run.record.test_accuracy or 0)) < ROUNDING

@@ -20,12 +20,13 @@ class Entry:
 
     @classmethod
     def of_run(cls, run: Run) -> "Entry":
-        return cls(run.id, run.label, run.model_path, run)
+        """A model that was copied into the folder has nothing to do with its record."""
+        return cls(run.id, run.label, run.model_path, run if answers.is_its_own_model(run) else None)
 
     @classmethod
     def of_file(cls, path: Path, name: str = "") -> "Entry":
         in_a_run = path.name == paths.MODEL_FILE and path.with_name(RECORD).exists()
-        if in_a_run and (run := Run.open(path.parent)).finished:
+        if in_a_run and (run := Run.open(path.parent)).finished and answers.is_its_own_model(run):
             return cls(name, path.parent.name, path, run)
         return cls(name, path.name, path)
 

@@ -15,7 +15,7 @@ from core.runs import COLUMNS, LOG, Run
 
 NOT_SETTINGS = ("name", "about", "seed")
 MAX_COMPARED = 200
-SIGNIFICANT = 0.05
+SIGNIFICANT, SMALLEST_P = 0.05, 0.0001
 
 
 class Spread(NamedTuple):
@@ -132,6 +132,10 @@ class Paired(NamedTuple):
 
         counts = len(self.only_first), len(self.only_second)
         return min(2 * float(bdtr(min(counts), sum(counts), 0.5)), 1)
+
+    @property
+    def p_text(self) -> str:
+        return f"p = {self.p_value:.2g}" if self.p_value >= SMALLEST_P else f"p < {SMALLEST_P:g}"
 
 
 def as_csv(rows: Iterable[Iterable[object]]) -> bytes:

@@ -2,14 +2,14 @@
 
 import hashlib
 import io
+import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Any
-
-import numpy as np
+from typing import IO
 
 from core.errors import LabError
 from core.ink import strokes
@@ -20,6 +20,11 @@ from core.mnist import NOT_A_DIGIT, Images
 
 MAX_SAMPLES = 200_000
 FEWEST_TO_SPLIT = 200  # a smaller source, such as someone's corrections, is all trained on
+# Such a label is meant as a digit, and must not teach the network that its digit is none.
+NUMBER_WORDS = "zero|one|two|three|four|five|six|seven|eight|nine"
+NUMBER_WORD = re.compile(rf"(?i)(?<![a-z])(digit|num|number)?({NUMBER_WORDS})s?(?![a-z])")
+# What other programs leave beside pictures. Any other file in a digit's folder is taken for a picture.
+NOT_PICTURES = ("txt", "md", "csv", "json", "xml", "xmp", "aae", "db", "ini", "identifier")
 
 
 @dataclass(frozen=True)
@@ -35,35 +40,37 @@ class Source:
     samples: list[Sample]
     blank: int
 
+    @property
+    def is_small(self) -> bool:
+        return len(self.samples) < FEWEST_TO_SPLIT
+
     def held_out(self, share: float) -> set[str]:
         """Whole writers for validation, chosen by their names alone, so that every seed holds out the same."""
         writers = sorted({one.writer for one in self.samples}, key=lambda name: hashlib.sha256(name.encode()).digest())
-        return set(writers[: round(share * len(writers))]) if len(self.samples) >= FEWEST_TO_SPLIT else set()
+        return set() if self.is_small else set(writers[: round(share * len(writers))])
 
 
 def _label(value: object) -> int:
     text = str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
-    if value is None or not text or not isinstance(value, str | int | float):
+    if not text or isinstance(value, bool) or not isinstance(value, str | int | float):
         raise LabError('It needs a "label": a digit, or a word for what is not a digit.')
-    if any(letter.isdigit() for letter in text) and not any(letter.isalpha() for letter in text):
-        if len(text) > 1 or not text.isdecimal():
-            raise LabError(f"The label {text[:20]} is not one digit. Give each digit a line of its own.")
+    if len(text) == 1 and text.isdecimal():
         return int(text)
+    if any(letter.isnumeric() for letter in text) or NUMBER_WORD.search(text):
+        raise LabError(
+            f'The label {text[:20]} is not one digit. Write a digit as "7", and give each a line of its own.'
+        )
     return NOT_A_DIGIT
 
 
-def _pixels(values: Any) -> Images:
-    if not (isinstance(values, list) and len(values) == 784 and all(v in range(256) for v in values)):
-        raise LabError("pixels must be a list of 784 whole numbers from 0 to 255.")
-    return np.array(values, np.float32).reshape(1, 1, 28, 28) / np.float32(255)
-
-
 def _drawings(path: Path) -> Iterator[Sample | None]:
-    for number, line in strokes.numbered_lines(path):
+    for number, line in strokes.numbered_entries(path):
         try:
             entry = strokes.parse_json(line)
             label = _label(entry.get("label"))
-            ink = _pixels(entry["pixels"]) if "pixels" in entry else strokes.checked(entry.get("strokes"))
+            ink = (
+                strokes.checked_pixels(entry["pixels"]) if "pixels" in entry else strokes.checked(entry.get("strokes"))
+            )
         except LabError as error:
             raise LabError(f"Line {number}: {error}") from None
         # Doodles have no writers, so they are split by what they show.
@@ -71,29 +78,38 @@ def _drawings(path: Path) -> Iterator[Sample | None]:
         yield Sample(label, str(writer), ink) if len(ink) else None
 
 
+def _files_in(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Through links too, unless one leads back to where it is."""
+    if folder.resolve() not in above:
+        for path in sorted(folder.iterdir()):
+            yield from _files_in(path, (*above, folder.resolve())) if path.is_dir() else [path]
+
+
+def _members(path: Path) -> Iterator[tuple[str, Callable[[], IO[bytes]]]]:
+    """The name of each file in a folder or zip, and a way to open it."""
+    if path.is_dir():
+        yield from ((file.relative_to(path).as_posix(), partial(io.FileIO, file)) for file in _files_in(path))
+        return
+    with zipfile.ZipFile(path) as archive:
+        for member in sorted(archive.namelist()):
+            name = member.replace("\\", "/")  # as Windows' own tools may write it
+            if not name.endswith("/"):
+                yield name, partial(archive.open, member)
+
+
 def picture_files(path: Path) -> Iterator[tuple[int, str, str, bytes]]:
     """Label, writer, name and content of each <digit>/<writer>-<anything> picture in a folder or zip."""
-
-    def wanted(name: PurePosixPath) -> bool:
-        hidden = any(part.startswith((".", "__MACOSX")) for part in name.parts)
-        return name.suffix[1:].lower() in SUFFIXES and not hidden
-
-    def entry(name: PurePosixPath, file: Any) -> tuple[int, str, str, bytes]:
-        digits = [part for part in name.parts[:-1] if len(part) == 1 and part in "0123456789"]
-        if not digits:
+    for text, open_file in _members(path):
+        name = PurePosixPath(text)
+        suffix = name.suffix[1:].lower()
+        if suffix in NOT_PICTURES or any(part.startswith((".", "__MACOSX")) for part in name.parts):
+            continue
+        if digits := [part for part in name.parts[:-1] if len(part) == 1 and part in "0123456789"]:
+            with open_file() as file:
+                writer = name.stem.partition("-")[0] if "-" in name.stem else str(name)
+                yield int(digits[-1]), writer, str(name), file.read(MAX_PICTURE_BYTES + 1)
+        elif suffix in SUFFIXES:
             raise LabError(f"{name} is not in a folder named after its digit, such as 7/.")
-        with file:
-            writer = name.stem.partition("-")[0] if "-" in name.stem else str(name)
-            return int(digits[-1]), writer, str(name), file.read(MAX_PICTURE_BYTES + 1)
-
-    if path.is_dir():
-        for name in filter(wanted, sorted(PurePosixPath(file.relative_to(path)) for file in path.rglob("*"))):
-            yield entry(name, (path / name).open("rb"))
-    else:
-        with zipfile.ZipFile(path) as archive:
-            for member in sorted(archive.namelist()):
-                if wanted(PurePosixPath(member)):
-                    yield entry(PurePosixPath(member), archive.open(member))
 
 
 def _pictures(path: Path) -> Iterator[Sample | None]:

@@ -1,6 +1,7 @@
 """The ONNX file is the model: run it and score it with onnxruntime."""
 
 import threading
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from core.mnist import Digits, Images
 PRODUCER = "digitlab"
 UNSURE_KEY = "unsure_below"  # in the file's metadata, where a run has calibrated it
 UNCALIBRATED = 0.5  # otherwise: unsure unless the best digit is likelier than all the others together
-BATCH, MAX_FIXED_BATCH = 64, 10_000  # the first keeps the activations in the CPU's cache
+BATCH, MAX_FIXED_BATCH = 16, 10_000  # the first keeps the activations small, and in the CPU's cache
 CACHE_BYTES, SESSION_BYTES = 200_000_000, 2_000_000
 LAYOUTS = ([1, 28, 28], [28, 28, 1], [784])  # with one channel, all three hold the pixels in the same order
 EXPECTED = (
@@ -24,6 +25,7 @@ EXPECTED = (
     "and an output [N, 10] of logits, log-probabilities or probabilities"
 )
 Values = NDArray[np.float32]
+_batches_at_once = threading.Semaphore(2)  # a batch of a wide network can take 100 MB, and a class has many viewers
 
 
 def open_session(graph: bytes | Path, threads: int = 1) -> onnxruntime.InferenceSession:
@@ -85,11 +87,16 @@ class Model:
             images = np.resize(images, (self._fixed_batch, 1, 28, 28))  # filled up with repeats
         return {self.input_name: images.reshape(-1, *self._layout)}
 
+    def _scores(self, images: Images) -> Values:
+        with _batches_at_once if len(images) > 1 else nullcontext():
+            return self._session.run([self.output_name], self.feed(images))[0][: len(images)]
+
     def probs(self, images: Images) -> Values:
         """[N, 10]"""
         size = self._fixed_batch or BATCH
-        feeds = (self.feed(images[start : start + size]) for start in range(0, len(images), size))
-        scores = np.concatenate([self._session.run([self.output_name], feed)[0] for feed in feeds])[: len(images)]
+        scores = np.concatenate([self._scores(images[start : start + size]) for start in range(0, len(images), size)])
+        if not np.isfinite(scores.max(1)).all():
+            raise LabError("The model gives NaN or infinite scores, so its training has probably diverged.")
         return scores if self.gives == "probabilities" else softmax(scores)
 
     def feature_maps(self, image: Images) -> dict[str, Values]:
@@ -99,7 +106,7 @@ class Model:
 
     def probs_of(self, digits: Digits) -> Values:
         """A part at a time: as floats, the whole test set would take 31 MB."""
-        starts = range(0, len(digits.labels), max(self._fixed_batch, 16 * BATCH))
+        starts = range(0, len(digits.labels), max(self._fixed_batch, 64 * BATCH))
         return np.concatenate([self.probs(digits.images(slice(start, start + starts.step))) for start in starts])
 
     def accuracy(self, digits: Digits) -> float:

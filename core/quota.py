@@ -1,15 +1,15 @@
 """The limits on what visitors can ask of the server. The command line has none."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from pydantic import Field, ValidationError
 
 from core import estimate, paths, runs
 from core.errors import LabError
+from core.files import write_atomically
 from core.layers import Frozen
 from core.recipe import Recipe
-from core.record import RECORD
 from core.turns import Ticket
 
 FILE = "limits.json"
@@ -45,10 +45,14 @@ def limits() -> Limits:
         raise LabError(f"The server's {FILE} is damaged. The owner can set the limits again.") from None
 
 
-def save(chosen: Limits) -> None:
+def save(values: Mapping[str, object]) -> None:
     try:
+        chosen = Limits.model_validate(values)
         paths.home().mkdir(parents=True, exist_ok=True)
-        runs.write_atomically(paths.home() / FILE, chosen.model_dump_json(indent=2, exclude_defaults=True).encode())
+        write_atomically(paths.home() / FILE, chosen.model_dump_json(indent=2, exclude_defaults=True).encode())
+    except ValidationError as error:
+        title = Limits.model_fields[str(error.errors()[0]["loc"][0])].title
+        raise LabError(f"Nothing is saved: the limit on {title} must be a whole number, 1 or more.") from None
     except OSError as error:
         raise LabError(f"The limits cannot be saved: {error.strerror}.") from None
 
@@ -73,8 +77,10 @@ def check_share(visitor: str, recipe: Recipe, seconds: float, waiting: Sequence[
         allowed.require(f"waiting{suffix}", len(tickets) + 1, "Wait for a run to start")
         queued = seconds + sum(ticket.seconds for ticket in tickets)
         allowed.require(f"queued_minutes{suffix}", -(-queued // 60), "Wait for a run to end")
-    whose = [file.parts[-3] for file in paths.runs_folder().glob(f"*/*/{RECORD}")]
+    with_curves = [file.parts[-3] for file in paths.runs_folder().glob(f"*/*/{runs.STEPS}")]
+    whose = with_curves + [ticket.run.visitor for ticket in waiting]
     allowed.require("stored_each", whose.count(visitor) + 1, "Delete some on the Compare page")
-    allowed.require("stored", len(whose) - whose.count(runs.COMMAND_LINE) + 1, "Delete some of yours")
+    advice = "Delete some of yours" if visitor in with_curves else "None of them is yours. Wait for some to be deleted"
+    allowed.require("stored", len(whose) - whose.count(runs.COMMAND_LINE) + 1, advice)
     if not has_room_for(recipe):
         raise LabError("The server's disk is full. Delete some runs on the Compare page, or tell the owner.")

@@ -7,6 +7,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from core.errors import LabError
 from core.ink import strokes
 from core.ink.layout import Digit, Group, Layout
@@ -32,6 +34,11 @@ class Reading:
     def of_input(cls, image: Images, model: Model, pieces: Group, box: Boxes) -> "Reading":
         """For an image that goes to the model just as it is."""
         return cls([[Digit(pieces, box, Steps(image, image), model.probs(image)[0])]], model.unsure_below)
+
+    @classmethod
+    def of_image(cls, image: Images, model: Model) -> "Reading":
+        """For one that is already scaled and centred."""
+        return cls.of_input(image, model, (), np.array([0.0, 0, 28, 28])) if image.any() else cls([], 0)
 
     def summary(self) -> Result:
         """A number is only as certain as its least certain digit."""
@@ -64,7 +71,7 @@ def _jobs(files: Iterable[Path]) -> Iterator[Job]:
             continue
         try:
             number = 0
-            for number, line in strokes.numbered_lines(path):
+            for number, line in strokes.numbered_entries(path):
                 yield path, number, line
             if not number:
                 raise LabError("The file is empty.")
@@ -72,15 +79,17 @@ def _jobs(files: Iterable[Path]) -> Iterator[Job]:
             yield path, 0, error
 
 
-def _ink_of(path: Path, number: int, line: str | Exception) -> Ink:
+def _reading_of(path: Path, number: int, line: str | Exception, model: Model) -> Reading:
     if isinstance(line, Exception):
         raise line
-    if number:
-        return strokes.Drawing(strokes.parse_json(line).get("strokes"))
-    from core.ink.pictures import Picture  # OpenCV is slow to import, and strokes do without it
+    if not number:
+        from core.ink.pictures import Picture  # OpenCV is slow to import, and strokes do without it
 
-    with path.open("rb") as file:
-        return Picture(file)
+        with path.open("rb") as file:
+            return read(Picture(file), model)
+    if "pixels" in (entry := strokes.parse_json(line)):
+        return Reading.of_image(strokes.checked_pixels(entry["pixels"]), model)
+    return read(strokes.Drawing(entry.get("strokes")), model)
 
 
 def read_files(files: Iterable[Path], model: Model) -> Iterator[Result]:
@@ -88,7 +97,7 @@ def read_files(files: Iterable[Path], model: Model) -> Iterator[Result]:
 
     def result(path: Path, number: int, line: str | Exception) -> Result:
         try:
-            outcome = read(_ink_of(path, number, line), model).summary()
+            outcome = _reading_of(path, number, line, model).summary()
         except OSError as error:
             outcome = failure(f"The file cannot be read: {error.strerror}.")
         except LabError as error:

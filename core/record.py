@@ -7,6 +7,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ValidationError, model_validator
 
 from core.errors import LabError
+from core.files import patiently
 from core.recipe import Recipe
 
 RECORD = "run.json"
@@ -65,7 +66,7 @@ class Record(BaseModel):
 
 @lru_cache(maxsize=8_192)
 def _parse_record(file: Path, version: tuple[int, ...]) -> Record:
-    return Record.model_validate_json(file.read_bytes())
+    return Record.model_validate_json(patiently(file.read_bytes))
 
 
 def read_record(folder: Path) -> Record:

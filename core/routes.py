@@ -3,31 +3,19 @@
 import time
 from typing import Any
 
-from anyio import CapacityLimiter, to_thread
-from limits import RateLimitItemPerSecond
-from limits.storage import MemoryStorage
-from limits.strategies import FixedWindowRateLimiter
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from core import catalogue, model, paths, reading, view, visitors
+from core import catalogue, model, paths, reading, view
 from core.errors import LabError
 from core.ink import strokes
+from core.throttle import WINDOW_SECONDS, Caller, Refusal, Throttle
 from core.trainer import trainer
 
 # Seconds that a moving pen leaves between requests. While runs are waiting, they need the cores more.
 PAUSE, CROWDED_PAUSE = 0.04, 0.25
-WINDOW_SECONDS = 10
-PER_VISITOR = RateLimitItemPerSecond(1_000, WINDOW_SECONDS)  # a moving pen sends at most 250
-IN_ALL = RateLimitItemPerSecond(10_000, WINDOW_SECONDS)
-BYTES_PER_HIT, SECONDS_PER_HIT = 5_000, 0.01  # a large or slow drawing counts as several requests
-
-
-class Refusal(LabError):
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
-        self.status = status
+PAUSE_PER_CPU_SECOND = 4  # which keeps a long number within its caller's limit
 
 
 async def _body(request: Request) -> bytes:
@@ -40,7 +28,7 @@ async def _body(request: Request) -> bytes:
 
 
 def _answer(body: bytes) -> dict[str, Any]:
-    asked = strokes.parse_json(body)
+    start, asked = time.thread_time(), strokes.parse_json(body)
     name, centre, detail = (
         asked.get("model", paths.DEFAULT_MODEL),
         asked.get("centre", True),
@@ -55,33 +43,18 @@ def _answer(body: bytes) -> dict[str, Any]:
     result = reading.read(drawing, network, centre)
     if not detail:
         return result.summary()
-    return view.describe(result, network, drawing) | {"pause": CROWDED_PAUSE if trainer.crowded else PAUSE}
+    described = view.describe(result, network, drawing)
+    pause = max(CROWDED_PAUSE if trainer.crowded else PAUSE, PAUSE_PER_CPU_SECOND * (time.thread_time() - start))
+    return described | {"pause": pause}
 
 
-def routes() -> list[Route]:
-    limiter = FixedWindowRateLimiter(MemoryStorage())
-    threads = CapacityLimiter(4)  # bounds the memory, and leaves Streamlit's own threads free
-
-    def answer_within_limits(body: bytes, caller: str) -> dict[str, Any]:
-        allowances = [("You are", PER_VISITOR, caller), ("The server is", IN_ALL, "")]
-        cost = 1 + len(body) // BYTES_PER_HIT
-        for who, limit, key in allowances:
-            if not limiter.test(limit, key, cost=cost):
-                raise Refusal(429, f"{who} over the limit of {limit.amount:,} requests in {WINDOW_SECONDS} s.")
-        start = time.thread_time()
-        try:
-            return _answer(body)
-        finally:
-            for _, limit, key in allowances:
-                limiter.hit(limit, key, cost=cost + int((time.thread_time() - start) / SECONDS_PER_HIT))
+def routes(base_path: str = "") -> list[Route]:
+    throttle = Throttle()
 
     async def read(request: Request) -> Response:
-        # A class shares one address, so that is used only for a caller with no cookie.
-        caller = request.cookies.get(visitors.COOKIE) or (request.client.host if request.client else "")
         try:
             body = await _body(request)
-            answer = await to_thread.run_sync(answer_within_limits, body, visitors.name_of(caller), limiter=threads)
-            return JSONResponse(answer)
+            return await throttle.run(Caller.of(request), body, lambda: JSONResponse(_answer(body)))
         except ClientDisconnect:
             return Response(status_code=400)
         except LabError as error:
@@ -89,4 +62,4 @@ def routes() -> list[Route]:
             headers = {"Retry-After": str(WINDOW_SECONDS)} if status == 429 else None
             return JSONResponse(reading.failure(error), status, headers)
 
-    return [Route("/api/read", read, methods=["POST"])]
+    return [Route(f"{base_path}/api/read", read, methods=["POST"])]

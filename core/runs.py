@@ -17,8 +17,10 @@ from filelock import FileLock, Timeout
 
 from core import paths
 from core.errors import LabError
+from core.files import patiently, write_atomically
 from core.recipe import Recipe, presets
 from core.record import RECORD, DataUsed, Record, Status, read_record
+from core.reproduce import RECIPE_FILE
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
 Row = dict[str, float]
@@ -30,6 +32,7 @@ COLUMNS = {
     STEPS: ("step", "epoch", "loss", "seconds"),
 }
 MAX_TITLE = 60
+EMPTY_SECONDS = 60
 AUGMENTED = "augmented.npy"  # a few training images, before and after
 # The record comes last, since it vouches for the rest.
 FILES = (LOG, STEPS, AUGMENTED, paths.ANSWERS_FILE, paths.MODEL_FILE, RECORD)
@@ -37,15 +40,7 @@ COMMAND_LINE = "command-line"  # stands in for a visitor on runs made by `cli.py
 MNIST, SYNTHESISED = "MNIST", "synthesised"  # the names in `data` that are not extra data
 KILLED = "The training process was killed before the run ended."
 STOPPED = "Stopped before the end, so there is no model. The curves so far are kept."
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
-    try:
-        draft.write_bytes(content)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+BY_OWNER = "The owner of this server stopped it, so there is no model."
 
 
 def training_lock(folder: Path) -> FileLock:
@@ -91,8 +86,7 @@ class Run:
         """A waiting run, in place of any earlier attempt that did not finish."""
         check_free(folder)
         if (folder / RECORD).exists():
-            for name in (STOP, *FILES[:-1]):
-                (folder / name).unlink(missing_ok=True)
+            cls.open(folder).clear()
         record = Record(
             recipe=recipe, seed=recipe.seed, parameters=recipe.parameters, device=device, created=time.time()
         )
@@ -142,6 +136,11 @@ class Run:
         return self.record.status == "finished"
 
     @property
+    def is_empty(self) -> bool:
+        """Whether it was stopped before its first point, and so holds nothing but its recipe."""
+        return self.record.status == "stopped" and not (self.folder / STEPS).exists()
+
+    @property
     def wall_seconds(self) -> float:
         """Of a run that has ended: with scoring and export."""
         return (self.record.ended or 0) - (self.record.started or 0)
@@ -164,11 +163,23 @@ class Run:
         self.record = self.record.model_copy(update=fields)
         write_atomically(self.folder / RECORD, self.record.model_dump_json(indent=2).encode() + b"\n")
 
+    def clear(self) -> None:
+        """Remove what this attempt has written, but for its record."""
+        for name in (STOP, *FILES[:-1]):
+            (self.folder / name).unlink(missing_ok=True)
+        if (saved := self.folder / RECIPE_FILE).exists() and saved.read_bytes() == self.recipe.to_toml().encode():
+            saved.unlink()
+
+    def save_recipe(self) -> None:
+        """For the command in its record. A file of that name may be the person's own, and then it stays."""
+        if not (self.folder / RECIPE_FILE).exists():
+            write_atomically(self.folder / RECIPE_FILE, self.recipe.to_toml().encode())
+
     def end(self, status: Status, message: str = "", **fields: Any) -> None:
         (self.folder / RESERVE).unlink(missing_ok=True)
         self.update(status=status, message=message, ended=time.time(), **fields)
 
-    def ask_to_stop(self, why: str = STOPPED) -> None:
+    def ask_to_stop(self, why: str = "") -> None:
         """The reason is on disk before any kill, so that no reader takes the stop for a crash."""
         with suppress(OSError):  # its folder is gone
             (self.folder / RESERVE).unlink(missing_ok=True)
@@ -185,15 +196,6 @@ class Run:
             self.update(title=title)
         except OSError as error:
             raise LabError(f"The name cannot be saved: {error.strerror}.") from None
-
-    def delete(self) -> None:
-        if self.active:
-            raise LabError(f"Stop {self.label} before deleting it.")
-        if self.folder.is_symlink():  # made with --out: it leaves the app, and the person's own folder stays
-            self.folder.unlink()
-        else:
-            (self.folder / RECORD).unlink(missing_ok=True)  # first, so that nobody meets half a run
-            shutil.rmtree(self.folder, ignore_errors=True)
 
     def append(self, table: str, row: Mapping[str, float]) -> None:
         with (self.folder / table).open("a", newline="") as file:
@@ -222,7 +224,10 @@ class Run:
             self.rows(table)
 
     def files(self) -> dict[str, bytes]:
-        return {name: (self.folder / name).read_bytes() for name in FILES if (self.folder / name).exists()}
+        found = {name: (self.folder / name).read_bytes() for name in FILES if (self.folder / name).exists()}
+        if RECORD not in found:
+            raise LabError(f"{self.label} has been deleted.")
+        return found
 
     @property
     def folder_name(self) -> str:
@@ -231,7 +236,7 @@ class Run:
 
     def as_zip(self) -> bytes:
         with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-            for name, content in self.files().items():
+            for name, content in (self.files() | {RECIPE_FILE: self.recipe.to_toml().encode()}).items():
                 archive.writestr(f"{self.folder_name}/{name}", content)
         return buffer.getvalue()
 
@@ -266,9 +271,7 @@ def other_seeds() -> list[Run]:
 
 def find(name: str) -> Run | None:
     """By a shipped name or an id. Whoever has a run's id may look at it."""
-    with suppress(LabError):
-        return Run.open(folder) if (folder := paths.find_run_folder(name)) else None
-    return None
+    return open_if_readable(folder) if (folder := paths.find_run_folder(name)) else None
 
 
 def enlist(folders: Iterable[Path]) -> list[str]:
@@ -285,12 +288,36 @@ def enlist(folders: Iterable[Path]) -> list[str]:
     return ids
 
 
+def open_if_readable(folder: Path) -> Run | None:
+    try:
+        return Run.open(folder)
+    except LabError:
+        return None
+
+
+def stored_by_folder(visitor: str) -> dict[Path, Run | None]:
+    """A visitor's run folders, with None for a damaged one. "*" gives everyone's."""
+    return {folder: open_if_readable(folder) for folder in paths.runs_folder().glob(f"{visitor}/*")}
+
+
 def stored(visitor: str) -> list[Run]:
-    """A visitor's readable runs, newest first. "*" gives everyone's."""
-    found = []
-    for folder in paths.runs_folder().glob(f"{visitor}/*"):
-        try:
-            found.append(Run.open(folder))
-        except LabError:
-            continue  # one damaged folder must not hide the others
-    return sorted(found, key=lambda run: -run.record.created)
+    """A visitor's readable runs, newest first."""
+    return sorted(filter(None, stored_by_folder(visitor).values()), key=lambda run: -run.record.created)
+
+
+def delete(folder: Path) -> None:
+    if (run := open_if_readable(folder)) and run.active:
+        raise LabError(f"Stop {run.label} before deleting it.")
+    if not folder.is_dir() or folder.is_symlink():  # a link is to a folder made with --out, which stays
+        folder.unlink(missing_ok=True)
+    else:
+        patiently(lambda: (folder / RECORD).unlink(missing_ok=True))  # first, so that nobody meets half a run
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def delete_empty(visitor: str) -> None:
+    """This visitor's, and anyone's that has had time to be seen."""
+    for folder in paths.runs_folder().glob("*/*"):
+        run = None if (folder / STEPS).exists() else open_if_readable(folder)
+        if run and run.is_empty and (run.visitor == visitor or time.time() - run.record.created > EMPTY_SECONDS):
+            delete(folder)

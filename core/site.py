@@ -86,7 +86,7 @@ def _description(entry: Entry) -> dict[str, object]:
         "mapsShown": MAX_CHANNELS_SHOWN,
         "unsureBelow": network.unsure_below,
         "brush": BRUSH,
-        "canvas": CANVAS,
+        "side": CANVAS,
         "pen": PEN,
         "charts": charts,
     }

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from core.compare import Group, as_csv
 from core.errors import LabError
+from core.files import write_atomically
 from core.recipe import Recipe
-from core.record import RECORD
-from core.runs import Run, write_atomically
+from core.runs import FILES, Device, Run
 
 MAX_RUNS = 10_000
 SUMMARY = "summary.csv"
@@ -26,7 +26,18 @@ class Trial(NamedTuple):
 
     @property
     def run(self) -> Run | None:
-        return Run.open(self.folder) if (self.folder / RECORD).exists() else None
+        """None where it is yet to be made, or damaged."""
+        try:
+            (run := Run.open(self.folder)).check_whole()
+        except LabError:
+            return None
+        return None if run.finished and not run.model_path.exists() else run
+
+    def create(self, device: Device) -> Run:
+        if not self.run:  # the folder's name is ours, so whatever is in it is left from a damaged run
+            for name in FILES:
+                (self.folder / name).unlink(missing_ok=True)
+        return Run.create(self.folder, self.recipe, device, self.title)
 
     @property
     def settled(self) -> bool:

@@ -1,9 +1,10 @@
 """The server's one queue of runs, and the threads that feed them to the workers."""
 
+import math
 import statistics
 import threading
+import traceback
 from collections import deque
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
@@ -12,11 +13,11 @@ from core import estimate, quota, runs
 from core.errors import LabError
 from core.recipe import Recipe
 from core.runs import STEPS, Device, Run
-from core.turns import LANES, Place, Ticket, Turns
+from core.turns import LANES, LANES_OF_A_KIND, SHORT_SECONDS, Place, Ticket, Turns
 from core.worker import Worker
 
 STOP_GRACE_SECONDS = 0.5  # a worker that has not stopped by itself by then is killed
-OVERRUN = 2  # times the limit on a run's estimated time, after which it is stopped
+OVERRUN = 2  # times a limit on estimated time, which a run's first steps must not point beyond
 MAX_TRIES = 3  # to hand a run to a worker that dies before it starts
 PACES = (0.1, 3)
 
@@ -36,8 +37,8 @@ class Lane:
 class Trainer:
     """Trains on threads of its own, so that a run outlives the page that asked for it.
 
-    A visitor who is alone gets every core. With others there, two runs train at once on half the cores each:
-    a long run then blocks nobody, and they get more done than one run whose threads wait for each other.
+    A visitor who is alone gets every core. With others there, runs train side by side on half the cores each,
+    which gets more done than one run whose threads wait for each other.
     """
 
     def __init__(self) -> None:
@@ -68,15 +69,18 @@ class Trainer:
 
     @property
     def crowded(self) -> bool:
-        return len(self._turns.running) == LANES
+        return len(self._turns.running) > 1
 
-    def warm(self, lane: Lane | None = None) -> Worker:
-        lane = lane or self._lanes[0]
-        with self._changed:
-            if not lane.worker or not (lane.worker.alive or self._closed):
-                lane.worker = Worker()
-                self._changed.notify_all()
-            return lane.worker
+    def warm(self) -> None:
+        """Have a worker ready for the next short run."""
+        with self._changed, suppress(OSError):  # which that run will report
+            self._worker_of(next(lane for lane in self._lanes if not (lane.ticket and lane.ticket.is_long)))
+
+    def _worker_of(self, lane: Lane) -> Worker:
+        if not lane.worker or not (lane.worker.alive or self._closed):
+            lane.worker = Worker()
+            self._changed.notify_all()
+        return lane.worker
 
     def seconds_for(self, recipe: Recipe) -> float:
         """At this machine's recent pace."""
@@ -98,20 +102,28 @@ class Trainer:
             for run in self.queue():
                 if (run.visitor, run.recipe, run.record.device) == (visitor, recipe, device) and _is_active(run):
                     return run  # a double click
+            runs.delete_empty(visitor)
             quota.check_share(visitor, recipe, seconds, self._turns.waiting)
             run = Run.create(runs.new_folder(visitor), recipe, device)
             self._turns.add(run, seconds)
             self._changed.notify_all()
         return run
 
-    def stop(self, run: Run) -> None:
+    def stop(self, run: Run, why: str = "") -> None:
         with self._changed, suppress(OSError):
             abandoned = run.visitor == runs.COMMAND_LINE and run.record.status == "waiting"
             if self._turns.remove(run) or abandoned:
-                run.end("stopped", "Stopped before it started.")
+                run.end("stopped", why or "Stopped before it started.")
             else:
-                _later(STOP_GRACE_SECONDS, self._kill_if_training, run, runs.STOPPED)
-                run.ask_to_stop()
+                timer = threading.Timer(STOP_GRACE_SECONDS, self._kill_if_training, (run, why))
+                timer.daemon = True
+                timer.start()
+                run.ask_to_stop(why)
+
+    def stop_all(self, why: str) -> None:
+        with self._changed:
+            for run in reversed(self.queue()):
+                self.stop(run, why)
 
     def _kill_if_training(self, run: Run, why: str) -> None:
         with self._changed:
@@ -138,48 +150,58 @@ class Trainer:
             self._changed.notify_all()
 
     def _serve(self, lane: Lane) -> None:
-        while True:
+        while not self._closed:
             with self._changed:
                 if not self._changed.wait_for(lambda: self._has_work(lane), 1):  # nothing announces freed disk space
                     continue
-                if self._closed:
-                    return
-                worker = self.warm(lane)
-            if not worker.ready:
-                worker.wait()
-            with self._changed:
-                if self._closed or not (ticket := self._next_for(lane)):
-                    continue
-                self._turns.start(ticket)
-                lane.ticket = ticket
-                sharing = any(other.run.visitor != ticket.run.visitor for other in self._turns)
-                self._changed.notify_all()
-            watchdog = self._watch_over(ticket.run)
-            worker.train(ticket.run, LANES if sharing else 1)
-            watchdog.cancel()
-            with self._changed:
-                self._turns.running.remove(ticket)
-                lane.ticket = None
-                with suppress(LabError, OSError):  # the queue must go on, whatever became of this folder
-                    self._settle(ticket, Run.open(ticket.run.folder))
-                self._changed.notify_all()
+            try:
+                self._take_a_turn(lane)
+            except Exception:  # the lane must outlive any fault, or its queue would wait for ever
+                traceback.print_exc()
+                with self._changed:
+                    if ticket := lane.ticket or self._start_next(lane):
+                        self._settle(lane, ticket)
 
-    def _watch_over(self, run: Run) -> threading.Timer:
-        minutes = quota.Limits().minutes
-        with suppress(LabError):
-            minutes = quota.limits().minutes
-        why = f"Stopped after {OVERRUN} times the limit of {minutes} estimated minutes for a run."
-        return _later(min(OVERRUN * minutes * 60, threading.TIMEOUT_MAX), self._kill_if_training, run, why)
+    def _start_next(self, lane: Lane) -> Ticket | None:
+        lane.ticket = None if self._closed else self._next_for(lane)
+        if lane.ticket:
+            self._turns.start(lane.ticket)
+            self._changed.notify_all()
+        return lane.ticket
 
-    def _settle(self, ticket: Ticket, run: Run) -> None:
-        """Record what the worker could not."""
-        status = run.record.status
+    def _take_a_turn(self, lane: Lane) -> None:
+        with self._changed:
+            if self._closed:
+                return
+            worker = self._worker_of(lane)
+        if not worker.ready:
+            worker.wait()
+        with self._changed:
+            if not (ticket := self._start_next(lane)):
+                return
+            sharing = self.crowded or any(other.run.visitor != ticket.run.visitor for other in self._turns)
+        cost = worker.train(ticket.run, LANES_OF_A_KIND if sharing else 1, _budget(ticket))
+        with self._changed:
+            if cost:
+                ticket.seconds, ticket.measured = cost, True
+            self._settle(lane, ticket)
+
+    def _settle(self, lane: Lane, ticket: Ticket) -> None:
+        self._turns.running.remove(ticket)
+        lane.ticket = None
         ticket.tries += 1
+        with suppress(LabError, OSError):  # the queue must go on, whatever became of this folder
+            self._record_the_end(ticket, Run.open(ticket.run.folder))
+        self._changed.notify_all()
+
+    def _record_the_end(self, ticket: Ticket, run: Run) -> None:
+        """Where the worker could not. A run that has come back waiting gets another turn, if it may."""
+        status = run.record.status
         if run.finished and (expected := estimate.seconds(run.recipe)) > 1:
             self._paces.append(min(max(run.wall_seconds / expected, PACES[0]), PACES[1]))
         elif status in ("stopped", "killed") and not run.record.ended:
             run.end(status, run.record.message)
-        elif status == "waiting" and (why := runs.why_stopped(run.folder)):
+        elif status == "waiting" and (why := runs.why_stopped(run.folder) or _too_costly(ticket)):
             run.end("stopped", why)
         elif status == "waiting" and ticket.tries < MAX_TRIES:
             self._turns.waiting.insert(0, ticket)
@@ -187,11 +209,27 @@ class Trainer:
             run.end("failed", "The training process could not start. The server's terminal says why.")
 
 
-def _later(seconds: float, action: Callable[..., None], *arguments: object) -> threading.Timer:
-    timer = threading.Timer(seconds, action, arguments)
-    timer.daemon = True
-    timer.start()
-    return timer
+def _minutes_allowed() -> int:
+    with suppress(LabError):
+        return quota.limits().minutes
+    return quota.Limits().minutes
+
+
+def _budget(ticket: Ticket) -> float:
+    """The CPU seconds for which a run may keep its kind of lane."""
+    if ticket.measured:
+        return math.inf
+    return OVERRUN * (60 * _minutes_allowed() if ticket.is_long else SHORT_SECONDS)
+
+
+def _too_costly(ticket: Ticket) -> str:
+    """Why the run may not go on, or empty."""
+    if not ticket.measured or ticket.seconds <= OVERRUN * 60 * (minutes := _minutes_allowed()):
+        return ""
+    return (
+        f"Its first steps show that it would take about {ticket.seconds / 60:,.0f} minutes, far more than estimated "
+        f"and over the limit of {minutes} for a run. Use fewer epochs, less data or smaller kernels."
+    )
 
 
 def _is_active(run: Run) -> bool:

@@ -1,12 +1,14 @@
 """A queue in which visitors take turns: nobody's second run goes before anybody's first."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from core.runs import Run
 
-LANES = 2  # runs in training at once, each of a different visitor
+# Runs in training at once: in all, and of one kind, long or short. So each kind always has a lane.
+LANES, LANES_OF_A_KIND = 3, 2
+SHORT_SECONDS = 15
 
 
 @dataclass(eq=False)
@@ -15,6 +17,20 @@ class Ticket:
     seconds: float  # estimated
     turn: int = 0
     tries: int = 0
+    measured: bool = False  # whether `seconds` comes from the run's own first steps
+
+    @property
+    def is_long(self) -> bool:
+        return self.seconds > SHORT_SECONDS
+
+
+def _first_to_start(waiting: Iterable[Ticket], running: Collection[Ticket]) -> Ticket | None:
+    """A visitor has one run of each kind in training at a time."""
+    for ticket in waiting if len(running) < LANES else ():
+        rivals = [other.run.visitor for other in running if other.is_long == ticket.is_long]
+        if len(rivals) < LANES_OF_A_KIND and ticket.run.visitor not in rivals:
+            return ticket
+    return None
 
 
 class Place(NamedTuple):
@@ -47,8 +63,7 @@ class Turns:
         return bool(gone)
 
     def next(self) -> Ticket | None:
-        busy = {ticket.run.visitor for ticket in self.running}
-        return next((ticket for ticket in self.waiting if ticket.run.visitor not in busy), None)
+        return _first_to_start(self.waiting, self.running)
 
     def start(self, ticket: Ticket) -> None:
         self.waiting.remove(ticket)
@@ -57,15 +72,14 @@ class Turns:
 
     def place(self, run: Run, seconds_left: Callable[[Ticket], float]) -> Place:
         """Plays the queue forward. `seconds_left` is for the runs in training."""
-        ends = {ticket.run.visitor: seconds_left(ticket) for ticket in self.running}
+        ends = {ticket: seconds_left(ticket) for ticket in self.running}
         waiting, ahead, now = list(self.waiting), len(ends), 0.0
         while any(ticket.run.id == run.id for ticket in waiting):
-            ticket = next((one for one in waiting if one.run.visitor not in ends), None)
-            if not ticket or len(ends) == LANES:
+            if not (ticket := _first_to_start(waiting, ends)):
                 now = ends.pop(min(ends, key=ends.__getitem__))
             elif ticket.run.id == run.id:
                 return Place(ahead if now else 0, now)
             else:
                 waiting.remove(ticket)
-                ends[ticket.run.visitor], ahead = now + ticket.seconds, ahead + 1
+                ends[ticket], ahead = now + ticket.seconds, ahead + 1
         return Place(0, 0)

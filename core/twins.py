@@ -18,11 +18,18 @@ def recipes(seed: int) -> list[Recipe]:
     return [recipe.load(name).changed({"seed": seed}) for name in NAMES]
 
 
+def _newest(stored: list[Run], wanted: Recipe) -> Run | None:
+    return next((run for run in stored if run.recipe == wanted and (run.active or run.finished)), None)
+
+
 def among(stored: list[Run], seed: int) -> list[Run]:
     """The newest pair with this seed that is finished or under way, or an empty list."""
-    alive = [run for run in stored if run.record.seed == seed and (run.active or run.finished)]
-    pair = [run for wanted in recipes(seed) for run in [run for run in alive if run.recipe == wanted][:1]]
+    pair = [run for wanted in recipes(seed) if (run := _newest(stored, wanted))]
     return pair if len(pair) == len(NAMES) else []
+
+
+def still_to_train(stored: list[Run], seed: int) -> list[Recipe]:
+    return [wanted for wanted in recipes(seed) if not _newest(stored, wanted)]
 
 
 class PerImage(NamedTuple):

@@ -13,7 +13,7 @@ from core.model import Model
 from core.reading import Reading
 
 MAX_CHANNELS_SHOWN = 32
-MAX_DIGITS_WITH_MAPS = 50
+MAX_LEVELS, MAX_LEVELS_IN_ALL = 100_000, 500_000  # of feature maps: for one digit, and for a whole reading
 
 
 def packed(maps: NDArray[np.float32]) -> dict[str, Any]:
@@ -25,10 +25,16 @@ def packed(maps: NDArray[np.float32]) -> dict[str, Any]:
 
 
 def _maps(model: Model, image: Images) -> list[dict[str, Any]]:
-    return [{"name": name} | packed(maps) for name, maps in model.feature_maps(image).items()]
+    """Those of the first layers, as far as they fit."""
+    described, levels = [], 0
+    for name, maps in model.feature_maps(image).items():
+        if (levels := levels + maps[:MAX_CHANNELS_SHOWN].size) > MAX_LEVELS:
+            break
+        described.append({"name": name} | packed(maps))
+    return described
 
 
-def _describe_digit(digit: Digit, model: Model, with_maps: bool) -> dict[str, Any]:
+def _describe_digit(digit: Digit, model: Model) -> dict[str, Any]:
     return {
         "text": str(digit.probs.argmax()),
         "unsure": digit.confidence < model.unsure_below,
@@ -37,17 +43,23 @@ def _describe_digit(digit: Digit, model: Model, with_maps: bool) -> dict[str, An
         "pieces": digit.pieces,
         "scaled": packed(digit.steps.scaled[0]),
         "image": packed(digit.steps.centred[0]),
-        "maps": _maps(model, digit.steps.centred) if with_maps else [],
+        "maps": [],
     }
 
 
 def describe(reading: Reading, model: Model, ink: Ink | None = None) -> dict[str, Any]:
-    digits = [_describe_digit(digit, model, index < MAX_DIGITS_WITH_MAPS) for index, digit in enumerate(reading.digits)]
+    digits, room = [_describe_digit(digit, model) for digit in reading.digits], MAX_LEVELS_IN_ALL
     view = reading.summary() | {"digits": digits}
-    if not digits:  # the maps of an empty image show what is to come
-        return view | {"maps": _maps(model, np.zeros((1, 1, 28, 28), np.float32))}
+    if not digits:
+        return view
+    for described, digit in zip(digits, reading.digits, strict=True):
+        described["maps"] = _maps(model, digit.steps.centred)
+        room -= sum(len(maps["levels"]) for maps in described["maps"])
+        if room <= 0 or not described["maps"]:
+            break
+    view["layersLeftOut"] = len(model.map_names) - len(digits[0]["maps"])
     return view | {"plain": packed(ink.plain()[0])} if ink else view
 
 
 def describe_image(image: Images, model: Model) -> dict[str, Any]:
-    return describe(Reading.of_input(image, model, (), np.array([0.0, 0, 28, 28])), model)
+    return describe(Reading.of_image(image, model), model)

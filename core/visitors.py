@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -16,6 +17,7 @@ from core.runs import Run
 COOKIE, OWNER_COOKIE = "digitlab_visitor", "digitlab_owner"
 OWNER_TOKEN = secrets.token_urlsafe(32)  # new at each start, and never written to a file
 COOKIE_SECONDS = 400 * 24 * 3600  # the longest that browsers allow; every visit renews it
+open_pages: Counter[str] = Counter()  # by visitor
 
 
 def new_secret() -> str:
@@ -86,3 +88,21 @@ class VisitorCookie:
             await send(message)
 
         return await self.app(scope, receive, send_with_cookie)
+
+
+class CountOpenPages:
+    """Middleware that keeps `open_pages`. Each page has a websocket for as long as it is open."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "websocket" or not (secret := HTTPConnection(scope).cookies.get(COOKIE)):
+            return await self.app(scope, receive, send)
+        open_pages[name := name_of(secret)] += 1
+        try:
+            return await self.app(scope, receive, send)
+        finally:
+            open_pages[name] -= 1
+            if not open_pages[name]:
+                del open_pages[name]

@@ -18,7 +18,7 @@ class Worker:
 
     def __init__(self) -> None:
         self._process = subprocess.Popen(
-            [sys.executable, "-m", "training.worker"],
+            [sys.executable, "-m", "training.worker", str(os.getpid())],
             cwd=paths.ROOT,
             env=BRIEF_SPIN | os.environ | {"DIGITLAB_HOME": str(paths.home())},
             stdin=subprocess.PIPE,
@@ -31,19 +31,21 @@ class Worker:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def wait(self) -> None:
-        """Until it is ready for a run, or dead."""
+    def wait(self) -> float | None:
+        """Until it is ready for a run, or dead. Returns what it has to say of the last run."""
         assert self._process.stdout
-        self.ready = bool(self._process.stdout.readline())
-        if not self.ready:
+        reply = self._process.stdout.readline()
+        self.ready = bool(reply)
+        if not reply:
             self._process.wait()
+        return json.loads(reply or "null")
 
-    def train(self, run: Run, sharers: int) -> None:
-        """On its share of the cores."""
+    def train(self, run: Run, sharers: int, budget: float) -> float | None:
+        """Train on a share of the cores. A run that would cost over `budget` seconds comes back with its cost."""
         assert self._process.stdin
         with suppress(OSError):  # it has died, which the wait finds out
-            self._process.stdin.write(json.dumps([str(run.folder), sharers]).encode() + b"\n")
-        self.wait()
+            self._process.stdin.write(json.dumps([str(run.folder), sharers, budget]).encode() + b"\n")
+        return self.wait()
 
     def kill(self) -> None:
         self._process.kill()

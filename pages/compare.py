@@ -28,9 +28,15 @@ def pick_runs() -> tuple[list[Run], list[Run]]:
     linked = address.arriving("runs", lambda text: list(dict.fromkeys(filter(None, text.split(","))))[:MAX_COMPARED])
     wanted = linked or st.session_state.get("compared")
     choices = visible_runs(wanted or []) | {run.id: run for run in runs.other_seeds()}
+    own = [run.id for run in choices.values() if run.finished and not run.shipped]
     if wanted is None:
-        own = [run.id for run in choices.values() if run.finished and not run.shipped][:4]
-        wanted = own + AT_FIRST[len(own) :]
+        wanted = own[:4] + AT_FIRST[len(own) :]
+    elif not linked:
+        new = [name for name in own if name not in st.session_state.known_runs and name not in wanted]
+        wanted = (new + wanted)[:MAX_COMPARED]
+    st.session_state.known_runs = set(own)
+    if not linked and (gone := set(wanted) - choices.keys()):
+        st.warning(f"{len(gone)} of the chosen runs {'has' if len(gone) == 1 else 'have'} been deleted.")
     if missing := set(linked or ()) - choices.keys():
         st.warning(f"{len(missing)} of the link's runs are not here. It may be cut short, or they were deleted.")
     st.session_state.compared = st.session_state.runs_choice = [name for name in wanted if name in choices]
@@ -95,7 +101,7 @@ def noise_or_not(finished: list[Run], groups: list[Group]) -> None:
             else "The difference could be noise"
         )
         prose(
-            f"**{verdict}:** {scored[0].accuracy:.2%} against {scored[1].accuracy:.2%}, with p = {paired.p_value:.2g} "
+            f"**{verdict}:** {scored[0].accuracy:.2%} against {scored[1].accuracy:.2%}, with {paired.p_text} "
             "by McNemar's exact test on the images that only one of them gets right. That is about these two models. "
             "To judge their recipes, train several seeds of each."
         )
@@ -117,7 +123,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     against = st.segmented_control("By", charts.AGAINST, required=True, **address.choice("by", charts.AGAINST))
     loss = st.selectbox("Loss shown", LOSSES, width=200, **address.choice("curve", LOSSES))
     st.space("stretch")
-    manage.buttons(everything)
+    manage.buttons({run.folder: run for run in everything})
     if chosen:
         download("CSV", partial(compare.logs_as_csv, chosen), "runs.csv")
 manage.warn_of_a_wiped_disk()

@@ -8,7 +8,7 @@ from core import links, mnist, paths, reading, view
 from core.errors import LabError
 from core.ink.pieces import Ink
 from core.ink.strokes import CANVAS, Drawing
-from pages.widgets import address, canvas, frontend
+from pages.widgets import address, canvas, frontend, latest
 from pages.widgets.text import plain
 from pages.widgets.visitor import pick_model
 
@@ -22,22 +22,27 @@ def describe(ink: Ink, hint: str) -> dict[str, Any]:
 
 
 def from_canvas() -> dict[str, Any]:
+    latest.use(latest.DRAWING)
     strokes = canvas.canvas()
     shown = describe(Drawing(strokes), "Draw a digit, or several, any size, anywhere.")
-    return {"view": shown, "strokes": strokes, "version": canvas.version(), "model": entry.id}
+    return {"view": shown, "strokes": strokes, "model": entry.id}
 
 
 def from_photo() -> dict[str, Any]:
     from pages.widgets.photo import photo  # OpenCV would slow the first view down
 
     panel("photo")
+    latest.use(latest.PHOTO)
+    latest.keep_photo(None)
     if chosen := photo():
         picture, preview = chosen
+        latest.keep_photo(picture)
         return {"view": describe(picture, "No ink was found in this picture.") | {"photo": preview}}
     return {"view": describe(Drawing([]), "Choose a picture of one digit or of several lines.")}
 
 
 def from_test_set() -> dict[str, Any]:
+    latest.use(latest.TEST)
     test, picture = mnist.load("test"), st.empty()
     index = st.number_input("Test image", **address.number("image", 0, 0, len(test.labels) - 1))
     enlarged = test.pixels[index, 0].repeat(12, 0).repeat(12, 1)

@@ -4,10 +4,10 @@ import streamlit as st
 
 from core import links, mnist, reading
 from core.charts.base import Axis, lines
-from core.ink.strokes import Drawing
 from pages.inside_tabs import Subject, data, filters, layers, mistakes, moving, why
-from pages.widgets import address, chart
+from pages.widgets import address, chart, latest
 from pages.widgets.canvas import current_strokes, take_linked_drawing
+from pages.widgets.latest import DRAWING, TEST
 from pages.widgets.text import plain
 from pages.widgets.visitor import pick_model
 
@@ -19,26 +19,33 @@ TABS = {
     "Mistakes": mistakes.show,
     "Data": data.show,
 }
-TEST, DRAWING = "Test image", "My drawing"
 
 address.title("Inside a network")
-take_linked_drawing()
-test = mnist.load("test")
+if take_linked_drawing():
+    latest.use(DRAWING)
+test, inks = mnist.load("test"), latest.inks()
 with st.container(horizontal=True, vertical_alignment="bottom"):
     with st.container(width=180):
         entry = pick_model("classic")
     source = TEST
-    if strokes := current_strokes():
-        source = st.segmented_control(
-            "Show it", [DRAWING, TEST], default=DRAWING, required=True, key="inside_source", persist_state="session"
+    if inks:
+        if st.session_state.get(latest.SOURCE_KEY) not in inks:
+            latest.use(TEST)
+        source = (
+            st.segmented_control(
+                "Show it", [*inks, TEST], required=True, key=latest.SOURCE_KEY, persist_state="session"
+            )
+            or TEST
         )
     if source == TEST:
         index = st.number_input(TEST, width=130, **address.number("image", 0, 0, len(test.labels) - 1))
         image, origin = test.images([index]), f"Labelled {test.labels[index]}, read"
     else:
-        digits = reading.read(Drawing(strokes), entry.network).digits
-        image, origin = max(digits, key=lambda digit: max(digit.pieces)).steps.centred, "Your last digit is read"
-    address.keep("drawing", links.of_drawing(strokes if source == DRAWING else []))
+        centre = st.toggle("Scale and centre", **address.choice("centre", (True, False)))
+        digits = reading.read(inks[source], entry.network, centre).digits
+        digit = max(digits, key=lambda digit: max(digit.pieces)) if source == DRAWING else digits[0]
+        image, origin = digit.steps.centred, f"Your {'last' if source == DRAWING else 'first'} digit is read"
+    address.keep("drawing", links.of_drawing(current_strokes() if source == DRAWING else []))
     subject = Subject(entry, image)
     with st.container(gap=None, key="prose_verdict"):
         st.markdown(f"{origin} as **{subject.answer}** with {subject.probs.max():.1%} confidence.")

@@ -85,11 +85,18 @@ def any_number_of_classes() -> None:
 def stuck_at() -> None:
     with st.container(horizontal=True):
         loss = st.number_input(
-            "My loss is stuck at", step=0.01, format="%g", width=200, **address.number("loss", 1.49, -1e9, 1e9)
+            "My loss is stuck at",
+            step=0.01,
+            format="%g",
+            width=200,
+            **address.number_or_nothing("loss", 1.49, -1e9, 1e9),
         )
         classes = st.number_input(
-            "with this many classes", width=200, **address.number("among", 10, 2, floor.MAX_CLASSES)
+            "with this many classes", width=200, **address.number_or_nothing("among", 10, 2, floor.MAX_CLASSES)
         )
+    if loss is None or classes is None:
+        st.caption("Type both numbers to see the likely causes.")
+        return
     causes = plateau.explain(classes, loss)["causes"]
     with st.container(border=True, width=PROSE_WIDTH):
         for cause in causes:
@@ -107,10 +114,12 @@ prose(
 curves = st.container()
 with st.container(horizontal=True, vertical_alignment="bottom"):
     seed = st.number_input("Seed", width=150, **address.number("seed", 1, 0, recipe.MAX_SEED))
+    missing = twins.still_to_train(visitor().runs(), seed)
     pressed = st.button("Train the twins again", icon=":material/play_arrow:")
+    whose = st.empty()
 if pressed:
     with refusals():
-        for twin in twins.recipes(seed):
+        for twin in missing:
             trainer.submit(visitor().name, twin, "auto")
 stored = visitor().runs()
 own = twins.among(stored, seed)
@@ -125,6 +134,13 @@ if own and all(run.finished for run in own):
             run.check_whole()
         model.load(own[0].model_path)
         pair = own
+if pair is own:
+    before, after = (run.record.test_accuracy or 0 for run in own)
+    whose.markdown(f"These are your twins of seed {seed}: the fix gains **{100 * (after - before):.2f} points**.")
+elif own:
+    whose.markdown(f"Above are your twins of seed {seed}. Until both finish, the rest is of the shipped pair.")
+else:
+    whose.markdown(f"This page shows the shipped pair, of seed 0. Train them to see your own, of seed {seed}.")
 buggy, (first, *_, last) = pair[0], pair[0].rows(LOG)
 with title:
     address.title(f"Why the loss stops at {last['test_loss']:.2f}")

@@ -91,6 +91,9 @@ wanted = st.session_state.get("shown_run")
 choices = visible_runs([wanted] if wanted else [])
 if linked_run and wanted not in choices:
     notices.warning("The link names a run that is not here. It may be cut short, or the run deleted or damaged.")
+elif wanted and wanted not in choices:
+    notices.warning("The run that was shown here has been deleted.")
+    del st.session_state.shown_run
 shown = choices.get(wanted or "") or next(iter(choices.values()))
 address.keep("run", shown.id)
 

@@ -22,6 +22,8 @@ def test_a_short_real_training(tmp_path):
     header = (tmp_path / "run" / LOG).read_text().splitlines()[0]
     assert header == "epoch,train_loss,train_accuracy,test_loss,test_cross_entropy,test_accuracy,lr,seconds"
 
+    assert recipe.load(str(tmp_path / "run/recipe.toml")) == Run.open(tmp_path / "run").recipe
+
     before = {file: file.read_bytes() for file in (tmp_path / "run").iterdir()}
     again = command_line("train", "mlp", "--out", tmp_path / "run")
     assert again.returncode == 1 and "holds a finished run" in again.stderr
@@ -37,7 +39,9 @@ def test_a_new_run_never_replaces_somebodys_own_file(name, tmp_path):
 
 
 def test_ctrl_c_leaves_a_readable_stopped_run(tmp_path):
-    with subprocess.Popen([sys.executable, paths.ROOT / "cli.py", "train", "small", "--out", tmp_path]) as process:
+    command = [sys.executable, paths.ROOT / "cli.py", "train", "small", "--out", tmp_path]
+    # A shell's background job would inherit an ignored Ctrl-C.
+    with subprocess.Popen(command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
         eventually(lambda: (tmp_path / STEPS).exists() and (tmp_path / STEPS).stat().st_size)
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 130

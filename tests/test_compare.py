@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from core import answers, compare, diagnosis, mnist, model, recipe, runs
+from core.charts.base import BLUE, RED, colours
 from core.compare import Paired
 from core.runs import LOG
 from tests.conftest import stored_copy
@@ -78,3 +79,12 @@ FINDINGS |= {"lesson-overfit": "overfitting", "lesson-linear": "underfitting"}
 def test_the_diagnosis_comes_from_the_numbers_and_not_the_name(name):
     disguised = stored_copy(name, "ann", recipe=recipe.load(name).changed({"name": "lesson-zeros"}))
     assert diagnosis.diagnose(disguised).name == FINDINGS.get(name, "healthy")
+
+
+def test_a_p_value_is_never_printed_as_zero():
+    assert Paired([0] * 5000, []).p_text == "p < 0.0001" and Paired([0] * 3, []).p_text == "p = 0.25"
+
+
+def test_runs_on_one_chart_never_share_a_colour():
+    assert len(set(colours([stored_copy("classic", "ann") for _ in range(8)]))) == 8
+    assert colours([stored_copy(name, "ann") for name in ("classic-seed-1", "classic-fixed")]) == [RED, BLUE]

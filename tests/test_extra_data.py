@@ -8,9 +8,13 @@ import torch.nn.functional as F
 
 from core import extra_data, mnist, model, recipe, runs
 from core.errors import LabError
+from core.ink import strokes
 from core.mnist import NOT_A_DIGIT
+from core.reading import read_files
 from tests.conftest import command_line
 from tests.handwriting import DIGITS, HOUSE, encoded, written
+from training.batches import Batches
+from training.data import Examples
 from training.mix import assemble
 from training.network import build_loss
 
@@ -43,6 +47,11 @@ def test_a_folder_and_a_zip_give_the_same(tmp_path):
         ('{"strokes": [[[0, 0]]]}', 'Line 2: It needs a "label"'),
         ('{"label": 12, "strokes": [[[0, 0]]]}', "Line 2: The label 12 is not one digit"),
         ('{"label": 1, "pixels": [0]}', "Line 2: pixels must be"),
+        *[
+            (json.dumps({"label": word, "strokes": [[[0, 0]]]}), f"Line 2: The label {word} is not one digit")
+            for word in ("seven", "Zero", "digit_7", "class-three", "no7")
+        ],
+        ('{"label": true, "strokes": [[[0, 0]]]}', 'Line 2: It needs a "label"'),
         ("oops", "Line 2: This is not valid JSON"),
     ],
 )
@@ -91,3 +100,43 @@ def test_the_shipped_reader_is_within_its_limits():
     run = runs.shipped()["reader"]
     assert run.model_path.stat().st_size <= 1_000_000
     assert run.record.calibration.not_digits_unsure >= 0.9 * run.record.calibration.not_digits
+
+
+def test_no_picture_is_dropped_in_silence(tmp_path):
+    forms = {"jfif": "JPEG", "avif": "AVIF", "JPE": "JPEG"}
+    with zipfile.ZipFile(tmp_path / "cells.zip", "w") as archive:
+        for suffix, form in forms.items():
+            archive.writestr(f"cells\\7\\ann-1.{suffix}", encoded(written("7"), form))
+        archive.writestr("cells\\7\\Thumbs.db", b"x")
+    assert [one.label for one in extra_data.load(tmp_path / "cells.zip").samples] == [7] * 3
+
+    for folder in ("elsewhere", "cells"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "elsewhere/a.png").write_bytes(encoded(written("3")))
+    (tmp_path / "cells/3").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere/round").symlink_to(tmp_path / "cells")
+    assert [one.label for one in extra_data.load(tmp_path / "cells").samples] == [3]
+    (tmp_path / "elsewhere/scan.pdf").write_bytes(b"%PDF")
+    with pytest.raises(LabError, match=r"3/scan\.pdf: The file is not a picture"):
+        extra_data.load(tmp_path / "cells")
+
+
+@pytest.mark.parametrize("indent", [None, 0, 2])
+def test_read_takes_corrections_and_drawings_on_several_lines(tmp_path, indent):
+    pixels = mnist.load("test").pixels[1].ravel().tolist()
+    entries = [{"label": "7", "strokes": DIGITS["7"]}, {"label": "2", "pixels": pixels}]
+    (tmp_path / "a.json").write_text("\n".join(json.dumps(entry, indent=indent) for entry in entries))
+    results = read_files([tmp_path / "a.json"], model.load(model.locate("reader")))
+    assert [result["text"] for result in results] == ["7", "2"]
+    assert [one.label for one in extra_data.load(tmp_path / "a.json").samples] == [7, 2]
+
+
+@pytest.mark.parametrize("changes", [{"epochs": 0.1}, {"epochs": 0.3, "plain_from": 0.5}, {"batch_size": 641}])
+@pytest.mark.parametrize("seed", range(3))
+def test_even_a_part_of_an_epoch_sees_every_correction(few_digits, changes, seed):
+    chosen = recipe.load("mlp").changed({"epochs": 1, "batch_size": 16} | changes)
+    doodles = extra_data.Source("mine", [extra_data.Sample(NOT_A_DIGIT, "", strokes.checked(HOUSE))], 0)
+    mix = assemble(few_digits, chosen, [doodles])
+    torch.manual_seed(seed)
+    batches = Batches(Examples.on(torch.device("cpu"), mix.training)._replace(must_see=mix.must_see), chosen)
+    assert any(NOT_A_DIGIT in labels for _, labels in batches.epoch())

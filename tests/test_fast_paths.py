@@ -116,3 +116,24 @@ def test_a_step_never_waits_for_the_device(few_digits, monkeypatch, name):
 def test_sprint_reaches_99_percent_with_a_seed_that_is_not_shipped():
 
     assert on_test_set(recipe.load("sprint").changed({"seed": 11}), "cpu")["accuracy"] > 0.989
+
+
+@pytest.mark.parametrize("last", ["softmax", "log_softmax"])
+def test_focus_takes_the_probabilities_of_a_network_that_ends_in_a_softmax(few_digits, last):
+    layers = [{"type": "flatten"}, {"type": "linear", "features": 10}, {"type": last}]
+    batches = Batches(Examples.on(CPU, few_digits), recipe.validate({"layers": layers, "focus": {"share": 0.5}}))
+    _, labels = next(batches.epoch())
+    probs = 0.01 + 0.9 * F.one_hot(labels, 10)
+    batches.note(probs if last == "softmax" else probs.log(), labels)
+    torch.testing.assert_close(batches._error[batches._latest], torch.full((128,), 0.09))
+
+
+@pytest.mark.parametrize("decay_biases", [True, False])
+def test_muon_decays_biases_only_when_asked(decay_biases):
+    chosen = recipe.load("sprint").changed({"optimiser.weight_decay": 0.1, "optimiser.decay_biases": decay_biases})
+    parameters = [p for p in build_network(chosen).parameters() if p.requires_grad]
+    *_, weight, bias = [p.detach().clone() for p in parameters]
+    for parameter in parameters:
+        parameter.grad = torch.zeros_like(parameter)
+    Muon(parameters, chosen.optimiser).step()
+    assert not torch.equal(weight, parameters[-2]) and torch.equal(bias, parameters[-1]) != decay_biases

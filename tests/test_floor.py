@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from core import floor, mnist, model, plateau, recipe, runs, twins
 from core.errors import LabError
-from tests.conftest import command_line
+from tests.conftest import command_line, stored_copy
 from training.network import build_layer, build_loss
 
 scores = st.lists(st.floats(-30, 30), min_size=2, max_size=200).map(np.array)
@@ -128,3 +128,8 @@ def test_five_seeds_of_each_twin_are_shipped():
     shipped = [run.recipe for run in (*runs.shipped().values(), *runs.other_seeds())]
     assert all(twin in shipped for seed in range(5) for twin in twins.recipes(seed))
     assert [len(accuracies) for accuracies in twins.accuracies()] == [5, 5]
+
+
+def test_a_twin_that_is_there_is_not_trained_again():
+    stored = [stored_copy("classic-seed-1", "ann"), stored_copy("classic-fixed-seed-1", "ann", status="stopped")]
+    assert twins.still_to_train(stored, 1) == twins.recipes(1)[1:]

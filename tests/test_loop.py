@@ -26,7 +26,7 @@ DEVICES = [
 def run_loop(chosen, digits, device="cpu", test_size=None):
     rows = {LOG: [], STEPS: []}
     examples = Examples.on(torch.device(device), digits)
-    test = Examples(*(part[:test_size] for part in examples))
+    test = Examples(examples.pixels[:test_size], examples.labels[:test_size])
     network = train(chosen, examples, test, Meter(lambda table, row: rows[table].append(row)))
     return network, rows
 

@@ -1,20 +1,26 @@
 """A person's own ONNX digit model."""
 
 import json
+import shutil
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from torch import nn
 
 from benchmarks.browser import SEVEN
-from core import catalogue, mnist, model
+from core import catalogue, mnist, model, reading, recipe, runs, view
 from core.errors import LabError
+from core.ink.strokes import Drawing
 from core.inside import evidence
 from core.inside.network import Network
-from tests.conftest import command_line
+from tests.conftest import command_line, stored_copy
 from tests.foreign import rewrapped
+from tests.handwriting import strokes_of
 from tests.test_inside import assert_cells_add_up
+from training.export import export
+from training.network import build_network
 
 IMAGES = mnist.load("test").images(slice(70))
 
@@ -63,3 +69,31 @@ def test_read_scores_it_and_says_that_it_ends_in_a_softmax(tmp_path):
     done = command_line("read", "pen.jsonl", "--model", path, cwd=tmp_path)
     assert done.stdout.startswith("pen.jsonl:1: 7") and "98.71%" in done.stderr and "ends in a softmax" in done.stderr
     assert "softmax" not in catalogue.Entry.of_file(rewrapped(tmp_path / "logits.onnx", ["N", 784])).facts()
+
+
+def test_a_model_that_gives_nan_is_an_error_and_never_a_reading(tmp_path):
+    proto = onnx.load(rewrapped(tmp_path / "nan.onnx", ["N", 784]))
+    bias = next(tensor for tensor in proto.graph.initializer if tensor.name == "linear2.bias")
+    bias.CopyFrom(onnx.numpy_helper.from_array(np.full(10, np.nan, np.float32), bias.name))
+    with pytest.raises(LabError, match="NaN"):
+        model.Model(proto.SerializeToString()).probs(IMAGES)
+
+
+@pytest.mark.parametrize("other", ["small", "classic-seed-1"])
+@pytest.mark.parametrize("answers_lost", [False, True])
+def test_another_runs_model_in_a_folder_is_scored_for_itself(other, answers_lost):
+    run = stored_copy("classic", "ann")
+    assert catalogue.Entry.of_run(run).run == run
+    shutil.copy(model.locate(other), run.model_path)
+    if answers_lost:
+        (run.folder / "answers.npy").unlink()
+    entry = catalogue.Entry.of_run(run)
+    assert entry.run is None and f"{runs.find(other).record.test_accuracy:.2%}" in entry.facts()
+
+
+def test_the_maps_of_a_reading_are_bounded():
+    layers = [{"type": "conv", "channels": 32, "padding": 1}, *[{"type": "relu", "show": True}] * 40]
+    chosen = recipe.validate({"layers": [*layers, {"type": "global_avg_pool"}, {"type": "linear", "features": 10}]})
+    network = model.Model(export(build_network(chosen), chosen))
+    shown = view.describe(reading.read(Drawing(strokes_of("1111\n1111\n1111")), network), network)
+    assert len(json.dumps(shown)) < 1_000_000 and len(shown["digits"][0]["maps"]) + shown["layersLeftOut"] == 40

@@ -1,5 +1,8 @@
 """Turns and limits, with no worker."""
 
+import io
+import zipfile
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -84,7 +87,7 @@ def test_too_large_a_run_is_refused_by_name_until_the_owner_lifts_the_limit(chan
     with pytest.raises(LabError, match=f"Over the limit on .*{limit}"):
         Trainer().submit("ann", SPRINT.changed(changes), "cpu")
     assert not runs.stored("*")
-    quota.save(Limits(**dict.fromkeys(Limits.model_fields, 10**12)))
+    quota.save(dict.fromkeys(Limits.model_fields, 10**12))
     assert Trainer().submit("ann", SPRINT.changed(changes), "cpu").active
 
 
@@ -92,7 +95,7 @@ def test_too_large_a_run_is_refused_by_name_until_the_owner_lifts_the_limit(chan
     ("limit", "title"), [("waiting", "waiting runs"), ("stored", "stored runs"), ("queued_minutes", "in the queue")]
 )
 def test_a_share_is_limited_per_visitor_and_in_all_and_nothing_is_deleted(limit, title):
-    quota.save(Limits(**{f"{limit}_each": 2, limit: 3}))
+    quota.save({f"{limit}_each": 2, limit: 3})
     trainer, almost_a_minute = Trainer(), recipe.load("classic")
     for seed, visitor in enumerate(["ann", "ann", "bob"]):
         trainer.submit(visitor, almost_a_minute.changed({"seed": seed}), "cpu")
@@ -106,5 +109,47 @@ def test_deleting_a_run_made_with_out_keeps_the_persons_folder(tmp_path):
     folder = stored_copy("sprint", "ann").folder.rename(tmp_path / "mine")
     (name,) = runs.enlist([folder])
     assert runs.enlist([folder]) == [name]
-    runs.find(name).delete()
+    runs.delete(runs.find(name).folder)
     assert runs.find(name) is None and Run.open(folder).model_path.exists()
+
+
+@given(st.lists(st.tuples(st.sampled_from("abcdef"), st.floats(16, 1800)), max_size=15), st.sampled_from("az"))
+def test_no_long_run_holds_up_a_short_one(long_runs, visitor):
+    turns = Turns()
+    for number, (name, seconds) in enumerate(long_runs):
+        turns.add(run_of(name, number), seconds)
+    while ticket := turns.next():
+        turns.start(ticket)
+    turns.add(short := run_of(visitor, "short"), 2)
+    assert turns.next().run is short and turns.place(short, lambda ticket: ticket.seconds) == (0, 0)
+
+
+def test_runs_stopped_before_their_first_point_cost_nothing(monkeypatch):
+    quota.save({"stored": 2})
+    trainer = Trainer()
+    for visitor in ["ann"] * 3 + ["bob", "cy"]:
+        trainer.stop(trainer.submit(visitor, SPRINT, "cpu"))
+    assert len(runs.stored("ann")) == 1
+    monkeypatch.setattr(runs, "EMPTY_SECONDS", 0)
+    kept = [stored_copy("sprint", "ann", status=status) for status in ("stopped", "finished")]
+    with pytest.raises(LabError, match="None of them is yours"):
+        trainer.submit("newcomer", SPRINT, "cpu")
+    assert runs.stored("*") == kept[::-1]
+
+
+def test_a_limit_of_zero_is_refused_and_nothing_is_saved():
+    with pytest.raises(LabError, match="Nothing is saved: the limit on estimated minutes for a run"):
+        quota.save({"minutes": 0, "stored": 7})
+    assert quota.limits() == Limits()
+
+
+def test_a_deleted_run_has_no_download_and_a_damaged_one_can_be_deleted():
+    run = stored_copy("sprint", "ann")
+    with zipfile.ZipFile(io.BytesIO(run.as_zip())) as archive:
+        assert recipe.parse(archive.read(f"{run.folder_name}/recipe.toml"), "") == run.recipe
+    (run.folder / runs.RECORD).write_text("{")
+    assert runs.stored_by_folder("*") == {run.folder: None}
+    runs.delete(run.folder)
+    assert not run.folder.exists()
+    with pytest.raises(LabError, match="has been deleted"):
+        run.as_zip()

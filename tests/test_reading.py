@@ -58,7 +58,10 @@ def turned_with_exif():
 
 
 FILES = {
-    **{form: lambda form=form: encoded(written(TEXT), form) for form in ("JPEG", "WEBP", "GIF", "BMP", "TIFF", "HEIF")},
+    **{
+        form: lambda form=form: encoded(written(TEXT), form)
+        for form in ("JPEG", "WEBP", "GIF", "BMP", "TIFF", "HEIF", "AVIF")
+    },
     **{mode: lambda mode=mode: encoded(written(TEXT).convert(mode), "TIFF") for mode in ("1", "P", "CMYK", "F")},
     "16-bit": lambda: encoded(Image.fromarray(np.asarray(written(TEXT, 200, 30, "L"), np.uint16) * 257)),
     "CMYK JPEG": lambda: encoded(written(TEXT).convert("CMYK"), "JPEG"),
@@ -72,6 +75,7 @@ FILES = {
     "black border": lambda: encoded(ImageOps.expand(written(TEXT), 8, "black")),
     "on a dark table": lambda: encoded(ImageOps.expand(written(TEXT), 200, "#332211").rotate(4, fillcolor="#332211")),
     "framed": lambda: encoded(ImageOps.expand(ImageOps.expand(written(TEXT), 4, "black"), 90, "white")),
+    "many strips": lambda: encoded(written(TEXT, (0, 0, 0, 0), "black", "RGBA").resize((4501, 3703), Image.NEAREST)),
     "48 megapixels": lambda: encoded(written(TEXT, mode="L").resize((8000, 6000), Image.NEAREST), "JPEG"),
 }
 
@@ -158,6 +162,7 @@ def test_a_blank_picture(picture):
         (lambda: encoded(written(TEXT))[:2000], "truncated"),
         (lambda: encoded(written(TEXT), "JPEG")[:9000], "truncated"),
         (lambda: encoded(Image.new("1", (12_000, 12_000))), "120 megapixels"),
+        (lambda: encoded(Image.new("1", (1, 70_000))), "65,535 pixels a side"),
     ],
 )
 def test_a_bad_picture_names_its_fault(content, message):

@@ -27,6 +27,7 @@ def test_a_second_call_goes_on_where_the_first_stopped(tmp_path):
         eventually(lambda: list(tmp_path.glob(f"out/*-seed-1/{STEPS}")))
         process.send_signal(signal.SIGKILL)
     first = {file: file.stat().st_mtime_ns for file in tmp_path.glob("out/*-seed-0/*")}
+    next(tmp_path.glob("out/*-seed-1/run.json")).write_text("{")  # a damaged run is trained again
     done = command_line(*SWEEP, "--out", tmp_path / "out")
     assert done.returncode == 0 and "2 diverged" in done.stdout
     assert first == {file: file.stat().st_mtime_ns for file in first}

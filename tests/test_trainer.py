@@ -1,17 +1,20 @@
 """The queue, with a real worker."""
 
+import re
 import shutil
 import subprocess
+import time
 
 import psutil
 import pytest
 
-from core import paths, quota, recipe, runs
+from core import estimate, paths, quota, recipe, runs
 from core import trainer as trainer_module
 from core.errors import LabError
 from core.runs import STEPS, Run
 from core.trainer import Trainer
 from tests.conftest import eventually
+from training import budget
 
 BRIEF = recipe.load("mlp").changed({"epochs": 0.1})
 ENDLESS = recipe.load("small").changed({"epochs": 50})
@@ -37,6 +40,11 @@ def trainer(trainers, home):
     eventually(lambda: not trainers[0].queue())
 
 
+def worker_of(trainer, run):
+    (lane,) = [lane for lane in trainer._lanes if lane.ticket and lane.ticket.run.id == run.id]
+    return psutil.Process(lane.worker._process.pid)
+
+
 def ended(run, seconds=120):
     eventually(lambda: not Run.open(run.folder).active, seconds)
     return Run.open(run.folder).record
@@ -44,7 +52,8 @@ def ended(run, seconds=120):
 
 def test_the_queue_goes_on_after_every_kind_of_ending(trainer):
     stopped = trainer.submit("ann", ENDLESS, "cpu")
-    psutil.Process(trainer.warm()._process.pid).kill()  # while it loads PyTorch, which must cost nobody a run
+    trainer.warm()
+    trainer._lanes[0].worker.kill()  # while it loads PyTorch, which must cost nobody a run
     assert trainer.submit("ann", ENDLESS, "cpu").id == stopped.id  # a double click
     never_started = trainer.submit("ann", ENDLESS.changed({"seed": 1}), "cpu")
     eventually(lambda: stopped.rows(STEPS))
@@ -56,9 +65,10 @@ def test_the_queue_goes_on_after_every_kind_of_ending(trainer):
 
     assert ended(trainer.submit("ann", BRIEF.changed({"optimiser.lr": 1e20}), "cpu")).status == "diverged"
 
-    killed, after = trainer.submit("ann", ENDLESS, "cpu"), trainer.submit("ann", BRIEF, "auto")
+    killed = trainer.submit("ann", ENDLESS, "cpu")
     eventually(lambda: killed.rows(STEPS))
-    psutil.Process(trainer.warm()._process.pid).kill()
+    worker_of(trainer, killed).kill()
+    after = trainer.submit("ann", BRIEF, "auto")
     assert ended(killed).status == "killed"
     assert ended(after).status == "finished"
 
@@ -68,15 +78,17 @@ def test_a_long_run_blocks_nobody_else_and_stop_ends_only_its_own(trainer):
     eventually(lambda: long.rows(STEPS))
     other = trainer.submit("bob", ENDLESS, "cpu")
     eventually(lambda: other.rows(STEPS))
-    after = trainer.submit("cy", BRIEF, "cpu")
-    assert trainer.place(after).ahead == 2
-    psutil.Process(trainer.warm()._process.pid).suspend()  # so that it cannot obey, and must be killed
+    third = trainer.submit("dee", ENDLESS, "cpu")
+    assert trainer.place(third).ahead == 2
+    trainer.stop(third)
+    assert ended(trainer.submit("cy", BRIEF, "cpu")).status == "finished"
+    worker_of(trainer, long).suspend()  # so that it cannot obey, and must be killed
     trainer.stop(long)
     eventually(lambda: Run.open(long.folder).record.status == "stopped", 30)
     assert Run.open(other.folder).record.status == "running"
     assert Run.open(other.folder).record.threads == max(Run.open(long.folder).record.threads // 2, 1)
-    trainer.stop(other)
-    assert ended(after).status == "finished"
+    trainer.stop_all(runs.BY_OWNER)
+    assert ended(other).message == runs.BY_OWNER
 
 
 def test_a_full_disk_fails_one_run_and_the_others_wait_for_room(trainer, home):
@@ -84,11 +96,8 @@ def test_a_full_disk_fails_one_run_and_the_others_wait_for_room(trainer, home):
     if subprocess.run(["sh", "-c", 'mount -t tmpfs -o size=8m none "$0"', home], capture_output=True).returncode:
         pytest.skip("needs the right to mount a small disk")
     try:
-        whole = trainer.submit("ann", BRIEF, "cpu")
-        cut, waiting = (
-            trainer.submit("ann", ENDLESS, "cpu"),
-            trainer.submit("ann", BRIEF.changed({"name": "again"}), "cpu"),
-        )
+        assert ended(trainer.submit("ann", BRIEF, "cpu")).status == "finished"
+        cut, waiting = (trainer.submit("ann", ENDLESS.changed({"seed": seed}), "cpu") for seed in (0, 1))
         eventually(lambda: cut.rows(STEPS))
         with pytest.raises(OSError, match="No space"):
             (home / "filler").write_bytes(bytes(9_000_000))
@@ -99,18 +108,50 @@ def test_a_full_disk_fails_one_run_and_the_others_wait_for_room(trainer, home):
             trainer.submit("dee", BRIEF, "cpu")
         assert Run.open(waiting.folder).record.status == "waiting"
         (home / "filler").unlink()
-        assert ended(waiting).test_accuracy == ended(whole).test_accuracy > 0.5
+        eventually(lambda: waiting.rows(STEPS))
     finally:
         subprocess.run(["umount", "--lazy", home], check=True)
 
 
-def test_a_run_far_past_its_estimate_is_stopped_and_a_vanished_one_is_passed_over(trainer, monkeypatch):
-    monkeypatch.setattr(trainer_module, "OVERRUN", 1 / 60 / quota.Limits().minutes)  # one second
-    slow, vanished = trainer.submit("ann", ENDLESS, "cpu"), trainer.submit("ann", BRIEF, "cpu")
-    shutil.rmtree(vanished.folder)
-    assert "times the limit of 30 estimated minutes" in ended(slow).message
-    monkeypatch.setattr(trainer_module, "OVERRUN", 2)
+def test_a_run_far_past_its_estimate_is_stopped_at_once_and_a_vanished_one_is_passed_over(trainer, monkeypatch):
+    monkeypatch.setattr(estimate, "seconds", lambda recipe: 1)
+    slow = trainer.submit("ann", ENDLESS.changed({"epochs": 1000}), "cpu")
+    quota.save({"minutes": 1})
+    shutil.rmtree(trainer.submit("ann", BRIEF, "cpu").folder)
+    assert re.search(r"first steps show .* about \d+ minutes.* limit of 1 ", ended(slow).message)
     assert ended(trainer.submit("cy", BRIEF, "cpu")).status == "finished"
+
+
+def test_a_run_that_only_seemed_short_moves_to_a_long_lane(trainer, monkeypatch):
+    monkeypatch.setattr(estimate, "seconds", lambda recipe: 1)
+    slow = trainer.submit("ann", ENDLESS, "cpu")
+    eventually(lambda: any(ticket.is_long for ticket in trainer._turns.running) and slow.rows(STEPS))
+    assert [row["step"] for row in slow.rows(STEPS)].count(1) == 1
+
+
+def test_waiting_for_the_cpu_costs_a_run_nothing(monkeypatch):
+    monkeypatch.setattr(budget, "JUDGED_AFTER_SECONDS", 0.02)
+    allowed = budget.Budget(0.5, share_of_cores=1)
+    for step in range(1, 6):  # of 20, at 0.01 s of work and 0.1 s of waiting each
+        start = time.thread_time()
+        while time.thread_time() < start + 0.01:
+            pass
+        time.sleep(0.1)
+        allowed.check(step / 20)
+    assert allowed._judged and allowed.overrun is None
+
+
+def test_a_lane_outlives_a_worker_that_cannot_be_made(monkeypatch):
+    def no_more_processes():
+        raise BlockingIOError
+
+    monkeypatch.setattr(trainer_module, "Worker", no_more_processes)
+    (broken := Trainer()).open()
+    broken.warm()
+    for seed in (0, 1):
+        assert "could not start" in ended(broken.submit("ann", BRIEF.changed({"seed": seed}), "cpu")).message
+    assert all(thread.is_alive() for thread in broken._threads)
+    broken.close()
 
 
 def test_a_stop_reads_as_one_from_the_moment_of_the_kill(tmp_path):

@@ -7,6 +7,7 @@ from itertools import islice
 import torch
 from torch import Tensor
 
+from core.errors import LabError
 from core.mnist import NOT_A_DIGIT
 from core.recipe import Recipe
 from training.augment import augment
@@ -16,6 +17,10 @@ from training.data import Examples
 def _split(indices: Tensor, batch_size: int) -> tuple[Tensor, ...]:
     batches = indices.split(batch_size)
     return batches[:-1] if len(batches[-1]) == 1 else batches  # batch norm cannot train on one image
+
+
+def _shuffled(indices: Tensor) -> Tensor:
+    return indices[torch.randperm(len(indices), device=indices.device)]
 
 
 class Batches:
@@ -31,6 +36,9 @@ class Batches:
         self.per_epoch = len(_split(examples.labels, recipe.batch_size))
         self.total = math.ceil(recipe.epochs * self.per_epoch)  # the last epoch may be a part of one
         self._error = torch.ones(len(examples.labels), device=self._device)  # 1 - p(true), when last seen
+        longest_phase = round(self.total * max(recipe.plain_from, 1 - recipe.plain_from))
+        if len(examples.must_see) > longest_phase * recipe.batch_size:
+            raise LabError("The run is too short to see all of the extra data. Train for longer.")
         self._stream = self._batches()
 
     def epoch(self) -> Iterator[tuple[Tensor, Tensor]]:
@@ -39,28 +47,35 @@ class Batches:
     def note(self, outputs: Tensor, labels: Tensor) -> None:
         """Tell it how the network did on the latest batch."""
         if self._recipe.focus.share < 1:
-            probs = outputs.detach().softmax(1)
+            already_probs = self._recipe.layers[-1].type == "softmax"
+            probs = outputs.detach() if already_probs else outputs.detach().softmax(1)
             on_digits = 1 - probs.gather(1, labels.clamp(max=9)[:, None])[:, 0]
             self._error[self._latest] = torch.where(labels == NOT_A_DIGIT, probs.amax(1) - 0.1, on_digits).clamp(min=0)
 
     def _batches(self) -> Iterator[tuple[Tensor, Tensor]]:
-        pixels, labels = self._examples
-        varied = round(self.total * self._recipe.plain_from)
-        rounds = (self._indices(self._recipe.focus.share < 1), self._indices(focused=False))
+        plain_from = round(self.total * self._recipe.plain_from)
+        varied_rounds = self._rounds(plain_from, focused=self._recipe.focus.share < 1)
+        plain_rounds = self._rounds(self.total - plain_from, focused=False)
         for step in range(self.total):
-            self._latest = next(rounds[step >= varied])
-            images = pixels.index_select(0, self._latest) / 255
-            yield (
-                augment(images, self._recipe.augment) if step < varied else images,
-                labels.index_select(0, self._latest),
-            )
+            self._latest = next(plain_rounds if step >= plain_from else varied_rounds)
+            images = self._examples.pixels.index_select(0, self._latest) / 255
+            if step < plain_from:
+                images = augment(images, self._recipe.augment)
+            yield images, self._examples.labels.index_select(0, self._latest)
 
-    def _indices(self, focused: bool) -> Iterator[Tensor]:
-        chosen = torch.arange(len(self._error), device=self._device)
+    def _rounds(self, steps: int, focused: bool) -> Iterator[Tensor]:
+        """The indices of each batch."""
+        everything = torch.arange(len(self._error), device=self._device)
+        chosen = self._within_reach(everything, steps) if self._examples.must_see else everything
         while True:
-            yield from _split(chosen[torch.randperm(len(chosen), device=self._device)], self._recipe.batch_size)
-            if focused:
-                chosen = self._hard_images()
+            yield from _split(_shuffled(chosen), self._recipe.batch_size)
+            chosen = self._hard_images() if focused else everything
+
+    def _within_reach(self, everything: Tensor, steps: int) -> Tensor:
+        """As many images as these steps will get to, among them all that must be seen."""
+        room = min(steps, self.per_epoch) * self._recipe.batch_size
+        must_see = torch.isin(everything, everything.new_tensor(self._examples.must_see))
+        return torch.cat([_shuffled(everything[must_see]), _shuffled(everything[~must_see])])[:room]
 
     def _hard_images(self) -> Tensor:
         focus = self._recipe.focus

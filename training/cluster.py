@@ -10,8 +10,9 @@ from urllib.parse import urlsplit
 
 from core import bundle
 from core.errors import LabError
+from core.files import write_atomically
 from core.recipe import Recipe
-from core.runs import FILES, RESERVE, Device, Run, write_atomically
+from core.runs import FILES, RESERVE, Device, Run
 from core.sweep import Trial
 
 
@@ -58,7 +59,7 @@ def train_on_ray(trials: Sequence[Trial], device: Device, address: str) -> Itera
         while pending:
             (done,), _ = ray.wait(list(pending))
             trial = pending.pop(done)
-            run = Run.create(trial.folder, trial.recipe, device, trial.title)
+            run = trial.create(device)
             try:
                 files = ray.get(done)
             except ray.exceptions.RayError as error:
@@ -67,6 +68,7 @@ def train_on_ray(trials: Sequence[Trial], device: Device, address: str) -> Itera
                 (run.folder / RESERVE).unlink()
                 for name in filter(files.__contains__, FILES):
                     write_atomically(run.folder / name, files[name])
+                run.save_recipe()
             yield Run.open(trial.folder)
     finally:
         ray.shutdown()

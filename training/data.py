@@ -12,6 +12,7 @@ from core.errors import LabError
 class Examples(NamedTuple):
     pixels: Tensor  # [N, 1, 28, 28] bytes: a quarter of the memory of floats
     labels: Tensor  # [N]
+    must_see: tuple[int, ...] = ()  # indices that even a part of an epoch includes
 
     @classmethod
     def on(cls, device: torch.device, digits: mnist.Digits) -> "Examples":

@@ -10,10 +10,12 @@ from core import paths, reproduce
 from core.answers import Answers
 from core.errors import LabError
 from core.extra_data import Source
+from core.files import write_atomically
 from core.model import Model
-from core.runs import AUGMENTED, STOP, STOPPED, Row, Run, training_lock, why_stopped, write_atomically
+from core.runs import AUGMENTED, LOG, STEPS, STOP, STOPPED, Row, Run, training_lock, why_stopped
 from training import machine
 from training.augment import NONE, augment
+from training.budget import OverBudget
 from training.data import Examples, load_or_repair
 from training.export import export
 from training.loop import train
@@ -28,7 +30,12 @@ class Stopped(Exception):
     """Someone pressed Stop."""
 
 
-def execute(run: Run, watch: Watcher = lambda table, row: None, extra: Sequence[Source] = ()) -> None:
+def execute(
+    run: Run,
+    watch: Watcher = lambda table, row: None,
+    extra: Sequence[Source] = (),
+    after_step: Callable[[float], None] = lambda share_done: None,
+) -> None:
     """However it ends, run.json says so. `watch` sees each row of log.csv and steps.csv as it is written."""
     with training_lock(run.folder):
         run.record = Run.open(run.folder).record
@@ -36,7 +43,11 @@ def execute(run: Run, watch: Watcher = lambda table, row: None, extra: Sequence[
             return
         try:
             run.update(status="running", started=time.time())
-            _train_and_export(run, watch, extra)
+            _train_and_export(run, watch, extra, after_step)
+        except OverBudget:
+            (run.folder / STEPS).unlink(missing_ok=True)
+            (run.folder / LOG).unlink(missing_ok=True)
+            run.update(status="waiting")
         except (Stopped, KeyboardInterrupt):
             run.end("stopped", why_stopped(run.folder) or STOPPED)
         except Diverged as error:
@@ -47,14 +58,14 @@ def execute(run: Run, watch: Watcher = lambda table, row: None, extra: Sequence[
             run.end("failed", str(error).partition("\n")[0] or "The machine ran out of memory.")
 
 
-def _train_and_export(run: Run, watch: Watcher, extra: Sequence[Source]) -> None:
+def _train_and_export(run: Run, watch: Watcher, extra: Sequence[Source], after_step: Callable[[float], None]) -> None:
     device = machine.pick_device(run.record.device)
     test = load_or_repair("test")
     mnist = load_or_repair("train")
     start = time.perf_counter()
     mix = assemble(mnist, run.recipe, extra)
     synthesis_seconds = time.perf_counter() - start  # augmentation of a kind, so it is on the clock
-    examples = Examples.on(device, mix.training)
+    examples = Examples.on(device, mix.training)._replace(must_see=mix.must_see)
     run.update(
         data=mix.used,
         device=device.type,
@@ -65,17 +76,19 @@ def _train_and_export(run: Run, watch: Watcher, extra: Sequence[Source]) -> None
         command=reproduce.command(run.recipe, device.type, [source.name for source in extra]),
         started=time.time(),
     )
+    run.save_recipe()
     stop_file = run.folder / STOP
 
-    def check_stop() -> None:
+    def may_go_on(share_done: float) -> None:
         if stop_file.exists():
             raise Stopped
+        after_step(share_done)
 
     def report(table: str, row: Row) -> None:
         run.append(table, row)
         watch(table, row)
 
-    meter = Meter(report, check_stop)
+    meter = Meter(report, may_go_on)
     meter.seconds = synthesis_seconds
     network = train(run.recipe, examples, Examples.on(device, test), meter)
     graph = export(network, run.recipe)

@@ -49,7 +49,10 @@ def commit() -> str:
         return ""
 
     def git(*arguments: str) -> str:
-        return subprocess.run(["git", *arguments], cwd=paths.ROOT, capture_output=True, text=True).stdout.strip()
+        command = ["git", *arguments]  # with no stdin, since the worker's is a pipe that git must not share
+        return subprocess.run(
+            command, cwd=paths.ROOT, stdin=subprocess.DEVNULL, capture_output=True, text=True
+        ).stdout.strip()
 
     try:
         changed = git("--no-optional-locks", "status", "--porcelain", "--", "core", "training", "assets/presets")

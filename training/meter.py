@@ -21,8 +21,11 @@ class Diverged(Exception):
 class Meter:
     """Keeps each step's numbers on the device and fetches them in groups, so a GPU never waits per step."""
 
-    def __init__(self, report: Callable[[str, Row], None], check_stop: Callable[[], None] = lambda: None) -> None:
-        self._report, self._check_stop = report, check_stop
+    def __init__(
+        self, report: Callable[[str, Row], None], after_step: Callable[[float], None] = lambda _: None
+    ) -> None:
+        """`after_step` gets the share of the run that is done."""
+        self._report, self._after_step = report, after_step
         self._pending: list[tuple[Tensor, Tensor, Tensor]] = []
         self._steps_done = self._images = self._digits = self._right = 0
         self._loss_sum = self._lr = 0.0
@@ -32,7 +35,7 @@ class Meter:
         self._since = time.perf_counter()
 
     def expect(self, steps: int, steps_per_epoch: int) -> None:
-        self._steps_per_epoch = steps_per_epoch
+        self._steps, self._steps_per_epoch = steps, steps_per_epoch
         # At least a few rows an epoch, so that a long run moves on screen and a GPU's queue stays short.
         self._steps_per_row = max(2, min(steps // STEP_ROWS, steps_per_epoch // 2))
 
@@ -42,7 +45,7 @@ class Meter:
         self._lr = lr
         if self._steps_done == 1 or len(self._pending) == self._steps_per_row:
             self._flush()
-        self._check_stop()
+        self._after_step(self._steps_done / self._steps)
 
     @contextmanager
     def paused(self) -> Iterator[None]:

@@ -22,6 +22,7 @@ class Mix(NamedTuple):
     training: Digits
     validation: Digits
     used: list[DataUsed]
+    must_see: tuple[int, ...]  # in `training`: the samples of small sources, such as someone's corrections
 
 
 def _digits(pairs: Sequence[tuple[Images, int]]) -> Digits:
@@ -50,12 +51,14 @@ def assemble(mnist: Digits, recipe: Recipe, sources: Sequence[Source]) -> Mix:
     added = [(with_any_brush(synthesis.digit(n % 10, rng)), n % 10) for n in range(settings.digits)]
     added += [(with_any_brush(synthesis.not_a_digit(rng)), NOT_A_DIGIT) for _ in range(settings.scribbles)]
     used = [DataUsed(name=SYNTHESISED, digits=settings.digits, not_digits=settings.scribbles)] if added else []
-    held = []
+    held, must_see = [], []
     for source in sources:
         writers = source.held_out(settings.validation)
         kept = [sample for sample in source.samples if sample.writer not in writers]
         held += [(_as_written(sample), sample.label) for sample in source.samples if sample.writer in writers]
         for sample in kept:
+            if source.is_small:
+                must_see.append(len(added))
             copies = settings.copies * (3 if sample.label == NOT_A_DIGIT else 1)  # doodles are scarce
             added += [(another_copy(sample) if copy else _as_written(sample), sample.label) for copy in range(copies)]
         others = sum(sample.label == NOT_A_DIGIT for sample in kept)
@@ -75,9 +78,10 @@ def assemble(mnist: Digits, recipe: Recipe, sources: Sequence[Source]) -> Mix:
         mnist = Digits(mnist.pixels[:-MNIST_HELD_OUT], mnist.labels[:-MNIST_HELD_OUT])
     mnist = Digits(mnist.pixels[: recipe.mnist_images], mnist.labels[: recipe.mnist_images])
     used.insert(0, DataUsed(name=MNIST, digits=len(mnist.labels)))
+    must_see = [len(mnist.labels) + index for index in must_see]
     if added:
         mnist = Digits(*map(np.concatenate, zip(mnist, _digits(added), strict=True)))  # type: ignore[arg-type]
-    return Mix(mnist, _digits(held), used)
+    return Mix(mnist, _digits(held), used, tuple(must_see))
 
 
 def calibrate(model: Model, validation: Digits) -> Calibration:

@@ -15,6 +15,14 @@ from core.recipe import Optimiser
 NEWTON_SCHULZ_STEPS = 3
 
 
+def decay_groups(parameters: list[Any], settings: Optimiser) -> list[dict[str, Any]]:
+    """The parameters that weight decay applies to, and those that it spares."""
+    decayed = [p for p in parameters if settings.decay_biases or p.ndim > 1]
+    spared = [p for p in parameters if not settings.decay_biases and p.ndim == 1]
+    groups = ((decayed, settings.weight_decay), (spared, 0))
+    return [{"params": members, "weight_decay": decay} for members, decay in groups if members]
+
+
 def orthogonalise(matrix: Tensor) -> Tensor:
     """Push the singular values towards 1, by repeating x -> ax + bx^3 + cx^5 on them."""
     if matrix.shape[0] > matrix.shape[1]:
@@ -39,8 +47,8 @@ class Muon(optim.Adam):
         hidden = [p for p in parameters if p.ndim > 1][:-1]
         rest = [p for p in parameters if not any(p is matrix for matrix in hidden)]
         # The first group is empty for Adam. It is there so that a schedule moves Muon's rate as well.
-        groups = [{"params": [], "lr": settings.lr}, {"params": rest, "lr": settings.adam_lr}]
-        super().__init__(groups, betas=(0.8, 0.99), weight_decay=settings.weight_decay, fused=True)
+        groups = [{"params": [], "lr": settings.lr}, *decay_groups(rest, settings)]
+        super().__init__(groups, settings.adam_lr, betas=(0.8, 0.99), fused=True)
         self._settings = settings
         self._velocities = {weight: torch.zeros_like(_as_matrix(weight)) for weight in hidden}
 

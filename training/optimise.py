@@ -6,7 +6,7 @@ from torch import nn, optim
 from torch.optim.lr_scheduler import LambdaLR, LRScheduler, OneCycleLR
 
 from core.recipe import Recipe
-from training.muon import Muon
+from training.muon import Muon, decay_groups
 
 
 def build_optimiser(network: nn.Module, recipe: Recipe) -> optim.Optimizer:
@@ -14,13 +14,7 @@ def build_optimiser(network: nn.Module, recipe: Recipe) -> optim.Optimizer:
     parameters = [p for p in network.parameters() if p.requires_grad]
     if settings.type == "muon":
         return Muon(parameters, settings)
-    decayed = [p for p in parameters if settings.decay_biases or p.ndim > 1]
-    spared = [p for p in parameters if not settings.decay_biases and p.ndim == 1]
-    groups = [
-        {"params": members, "weight_decay": decay}
-        for members, decay in ((decayed, settings.weight_decay), (spared, 0))
-        if members
-    ]
+    groups = decay_groups(parameters, settings)
     # fused: one pass over each tensor instead of one per arithmetic step.
     if settings.type == "adam":
         return optim.Adam(groups, settings.lr, betas=(settings.momentum, 0.999), fused=True)

@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from core import mnist, model, paths, recipe, twins
+from core.files import write_atomically
 from core.inside import moving
-from core.runs import write_atomically
 from training.ink import export_ink
 from training.terminal import train_in_terminal
 
@@ -25,7 +25,7 @@ def ship_run(chosen: recipe.Recipe, folder: Path, extra_data: list[Path]) -> Non
         if folder.name in moving.PAIR:
             for row in moving.rows(model.load(run.model_path), mnist.load("test")):
                 run.append(moving.TABLE, row)
-        shutil.copytree(scratch, folder, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True)
+        shutil.copytree(scratch, folder, ignore=shutil.ignore_patterns(".*", "*.toml"), dirs_exist_ok=True)
         folder.chmod(0o755)
 
 

@@ -22,7 +22,7 @@ def _train_here(trials: Sequence[Trial], device: Device) -> Iterator[Run]:
     machine.pick_device(device)
     machine.prepare()
     for trial in trials:
-        execute(run := Run.create(trial.folder, trial.recipe, device, trial.title))
+        execute(run := trial.create(device))
         yield run
         if run.record.status == "stopped":  # by Ctrl-C
             return

@@ -1,11 +1,11 @@
-"""The process that trains for the web server: a line of JSON in for each run, an empty line out at its end."""
+"""The process that trains for the web server: a line of JSON in for each run, and a line out at its end."""
 
 import json
 import os
-import queue
 import signal
 import sys
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,35 +14,41 @@ import psutil
 from core.errors import LabError
 from core.runs import Run
 
+NICENESS = 2  # drawing gets the CPU first, but any lower and other programs would starve the run
 
-def _listen(jobs: queue.SimpleQueue[bytes]) -> None:
-    for line in sys.stdin.buffer:
-        jobs.put(line)
-    os._exit(0)  # the server has gone, however it went
+
+def _exit_with(server_pid: int) -> None:
+    """By polling: on Windows, a thread that waited on stdin would hang each child process and library load."""
+    with suppress(psutil.Error):
+        server = psutil.Process(server_pid)
+        while server.is_running() and server.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.25)
+    os._exit(0)
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which then ends this process
-    # Drawing must stay quick during a run, so the server gets the CPU first.
-    psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 19))
+    if hasattr(os, "nice"):  # Windows has no small step: below normal, a process gets only idle time
+        os.nice(NICENESS)
     replies, sys.stdout = sys.stdout, sys.stderr
-    jobs: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(jobs,), daemon=True).start()
+    threading.Thread(target=_exit_with, args=(int(sys.argv[1]),), daemon=True).start()
 
     import torch
 
     from training import machine
+    from training.budget import Budget
     from training.execute import execute
 
     machine.prepare()
     threads = torch.get_num_threads()
-    print(file=replies, flush=True)
-    while True:
-        folder, sharers = json.loads(jobs.get())
+    print("null", file=replies, flush=True)
+    for job in sys.stdin.buffer:
+        folder, sharers, seconds = json.loads(job)
         torch.set_num_threads(max(threads // sharers, 1))
+        budget = Budget(seconds, share_of_cores=torch.get_num_threads() / threads)
         with suppress(LabError, OSError):  # its folder is gone, or cannot be written to; the server sees to that
-            execute(Run.open(Path(folder)))
-        print(file=replies, flush=True)
+            execute(Run.open(Path(folder)), after_step=budget.check)
+        print(json.dumps(budget.overrun), file=replies, flush=True)
 
 
 if __name__ == "__main__":

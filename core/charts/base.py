@@ -15,14 +15,23 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED, OLIVE, PURPLE = PALETTE = (
     *("#1f83c4", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#999933", "#aa4499"),
 )
 GREY = "#7d8794"
-SHIPPED_COLOURS = {"classic": RED, "classic-fixed": BLUE, "small": GREEN, "mlp": PINK}
-SHIPPED_COLOURS |= {"sprint": ORANGE, "quick": SKY, "tiny": OLIVE, "reader": PURPLE}
+PRESET_COLOURS = {"classic": RED, "classic-fixed": BLUE, "small": GREEN, "mlp": PINK}
+PRESET_COLOURS |= {"sprint": ORANGE, "quick": SKY, "tiny": OLIVE, "reader": PURPLE}
 HEIGHT = 320
 
 
 def colour(run: Run) -> str:
-    """The same on every page."""
-    return SHIPPED_COLOURS.get(run.id) or PALETTE[zlib.crc32(run.id.encode()) % len(PALETTE)]
+    """The same on every page, and the same for every run of a preset."""
+    return PRESET_COLOURS.get(run.recipe.name) or PALETTE[zlib.crc32(run.id.encode()) % len(PALETTE)]
+
+
+def colours(runs: Sequence[Run]) -> list[str]:
+    """For one chart: each run's own colour, or a free one where an earlier run has that."""
+    chosen: list[str] = []
+    for run in runs:
+        taken = chosen[len(chosen) - len(chosen) % len(PALETTE) :]  # once all are used, they come round again
+        chosen.append(next(shade for shade in (colour(run), *reversed(PALETTE)) if shade not in taken))
+    return chosen
 
 
 class Chart(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any
 import altair as alt
 
 from core import published
-from core.charts.base import GREY, Axis, Chart, Series, colour, finish, lines, source, table
+from core.charts.base import GREY, PALETTE, Axis, Chart, Series, colours, finish, lines, source, table
 from core.charts.curves import ACCURACY, EPOCH
 from core.compare import Group
 from core.runs import LOG
@@ -20,9 +20,9 @@ COSTS = {
 
 
 def _series(groups: Sequence[Group]) -> list[Series]:
-    """A run keeps its colour everywhere, so a colour that comes again is dashed."""
-    colours = [colour(group.runs[0]) for group in groups]
-    return [Series(group.label, colours[n], colours[:n].count(colours[n]) % 2 == 1) for n, group in enumerate(groups)]
+    """Each second round of the palette is dashed."""
+    shades = colours([group.runs[0] for group in groups])
+    return [Series(group.label, shades[n], n // len(PALETTE) % 2 == 1) for n, group in enumerate(groups)]
 
 
 def overlay(title: str, groups: Sequence[Group], rows: str, column: str, y: Axis, against: str) -> Chart:
@@ -52,8 +52,8 @@ def _scatter_spec(title: str, x: Axis) -> dict[str, Any]:
 
 def accuracy_against(title: str, groups: Sequence[Group], cost: str) -> Chart:
     rows = [
-        (price.mean, accuracy.mean, group.label, "measured", colour(group.runs[0]), colour(group.runs[0]))
-        for group in groups
+        (price.mean, accuracy.mean, group.label, "measured", series.colour, series.colour)
+        for group, series in zip(groups, _series(groups), strict=True)
         if (price := group.result(cost)) and (accuracy := group.result("test_accuracy"))
     ]
     for name, theirs in published.figures().items():

@@ -1,21 +1,22 @@
 """From a picture file to grey levels, whatever its format, depth, colours, rotation or transparency."""
 
 import warnings
-from typing import BinaryIO
+from typing import IO
 
 import numpy as np
 import pillow_heif
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from core.errors import LabError
 
 Grey = NDArray[np.uint8]  # [height, width]
 
-FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "HEIF")
-SUFFIXES = ("png", "jpg", "jpeg", "webp", "gif", "bmp", "tif", "tiff", "heic", "heif")
+FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "HEIF", "AVIF")
+SUFFIXES = ("png", "jpg", "jpeg", "jfif", "webp", "gif", "bmp", "tif", "tiff", "heic", "heif", "avif")
 MAX_PICTURE_BYTES = 200_000_000
-MAX_PIXELS = 120_000_000
+MAX_PIXELS, MAX_SIDE = 120_000_000, 65_535
+STRIP_PIXELS = 1_000_000
 SHORTEST, LONGEST = 112, 1024  # the longer side is brought into this range
 
 pillow_heif.register_heif_opener()
@@ -40,31 +41,48 @@ def _working_size(picture: Image.Image) -> tuple[int, int]:
     return max(round(picture.width * scale), 1), max(round(picture.height * scale), 1)
 
 
+def _to_grey(strip: Image.Image) -> Image.Image:
+    if strip.mode.startswith(("I", "F")):  # more than 8 bits, which "L" would clip
+        return Image.fromarray(np.nan_to_num(np.asarray(strip, np.float32)))
+    return strip.convert("RGBA").convert("LA") if strip.has_transparency_data else strip.convert("L")
+
+
+def _reduced_to_grey(picture: Image.Image) -> Image.Image:
+    """Shrunk by a whole factor, a strip at a time: each conversion of the whole picture would be another copy of it."""
+    factor = max(max(picture.size) // (2 * LONGEST), 1)
+    rows = max(STRIP_PIXELS // (picture.width * factor), 1) * factor
+    boxes = ((0, top, picture.width, min(top + rows, picture.height)) for top in range(0, picture.height, rows))
+    return Image.fromarray(np.vstack([np.asarray(_to_grey(picture.crop(box)).reduce(factor)) for box in boxes]))
+
+
 def _shrunk_to_grey(picture: Image.Image) -> Image.Image:
     picture.draft("L", _working_size(picture))
-    ImageOps.exif_transpose(picture, in_place=True)
-    if picture.mode.startswith(("I", "F")):  # more than 8 bits, which `convert` would clip
-        levels = np.nan_to_num(np.asarray(picture, np.float32))
-        picture = Image.fromarray((levels.clip(0) * (255 / max(levels.max(), 1e-9))).astype(np.uint8))
-    picture = picture.convert("RGBA").convert("LA") if picture.has_transparency_data else picture.convert("L")
-    picture = picture.resize(_working_size(picture), Image.Resampling.BICUBIC, reducing_gap=2)
-    return _on_a_background(picture) if picture.mode == "LA" else picture
+    picture.load()
+    grey = _reduced_to_grey(picture)
+    grey.getexif()[ExifTags.Base.Orientation] = picture.getexif().get(ExifTags.Base.Orientation, 1)
+    ImageOps.exif_transpose(grey, in_place=True)
+    if grey.mode == "F":
+        levels = np.asarray(grey)
+        grey = Image.fromarray((levels.clip(0) * (255 / max(levels.max(), 1e-9))).astype(np.uint8))
+    grey = grey.resize(_working_size(grey), Image.Resampling.BICUBIC)
+    return _on_a_background(grey) if grey.mode == "LA" else grey
 
 
-def decode(file: BinaryIO) -> Grey:
+def decode(file: IO[bytes]) -> Grey:
     size = file.seek(0, 2)
     file.seek(0)
     if size > MAX_PICTURE_BYTES:
         raise LabError(f"The file is over the limit of {MAX_PICTURE_BYTES // 10**6} MB.")
     try:
         picture = Image.open(file, formats=FORMATS)
-        if picture.width * picture.height > MAX_PIXELS:
+        if picture.width * picture.height > MAX_PIXELS or max(picture.size) > MAX_SIDE:
             raise Image.DecompressionBombError
         return np.asarray(_shrunk_to_grey(picture))
     except Image.DecompressionBombError:
-        raise LabError(f"The picture is over the limit of {MAX_PIXELS // 10**6} megapixels.") from None
+        limit = f"{MAX_PIXELS // 10**6} megapixels, or {MAX_SIDE:,} pixels a side"
+        raise LabError(f"The picture is over the limit of {limit}.") from None
     except UnidentifiedImageError:
         cause = "not a picture, or its start is damaged" if size else "empty"
-        raise LabError(f"The file is {cause}. Expected PNG, JPEG, WebP, GIF, BMP, TIFF or HEIC.") from None
+        raise LabError(f"The file is {cause}. Expected PNG, JPEG, WebP, GIF, BMP, TIFF, HEIC or AVIF.") from None
     except Exception as error:  # each of Pillow's decoders has errors of its own
         raise LabError(f"The picture is truncated or damaged ({str(error).strip()}).") from None

@@ -1,7 +1,7 @@
 """A picture's ink as separate marks, any of which can be drawn together at 28x28."""
 
 from collections.abc import Sequence
-from typing import BinaryIO
+from typing import IO
 
 import cv2
 import numpy as np
@@ -53,7 +53,7 @@ class Picture:
 
     is_picture = True
 
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: IO[bytes]) -> None:
         self.grey = decode(file)
         _, self._marks, stats, _ = cv2.connectedComponentsWithStats(ink_in(self.grey))
         self._numbers = self._worth_reading(stats[1:]) + 1

@@ -25,7 +25,7 @@ MAX_POINTS = 20_000
 MAX_DRAWING_BYTES = 1_000_000
 
 
-def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
     """The lines that are not empty. One past the limit is cut short, so that memory stays flat."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_DRAWING_BYTES + 1), ""), 1):
@@ -33,6 +33,22 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
                 yield number, line
             while line and not line.endswith("\n"):
                 line = file.readline(MAX_DRAWING_BYTES)
+
+
+def numbered_entries(path: Path) -> Iterator[tuple[int, str]]:
+    """Each drawing's JSON, and its first line's number. It goes on while a bracket is open and no other begins."""
+    first, entry, depth, opening = 0, "", 0, "{"
+    for number, line in _lines(path):
+        if depth <= 0 or line.startswith(opening):
+            if entry:
+                yield first, entry
+            first, entry, depth = number, "", 0
+            opening = line.removesuffix(line.lstrip()) + "{"
+        if len(entry) <= MAX_DRAWING_BYTES:
+            entry += line
+        depth += line.count("{") + line.count("[") - line.count("}") - line.count("]")
+    if entry:
+        yield first, entry
 
 
 def parse_json(content: bytes | str) -> dict[str, Any]:
@@ -69,6 +85,13 @@ def checked(strokes: object) -> list[Stroke]:
     if sum(map(len, arrays)) > MAX_POINTS:
         raise LabError(f"A drawing can have at most {MAX_POINTS:,} points.")
     return arrays
+
+
+def checked_pixels(values: object) -> Images:
+    """What a correction of a photo's digit has in place of strokes: the model's input itself."""
+    if not (isinstance(values, list) and len(values) == 784 and all(value in range(256) for value in values)):
+        raise LabError("pixels must be a list of 784 whole numbers from 0 to 255.")
+    return np.array(values, np.float32).reshape(1, 1, 28, 28) / np.float32(255)
 
 
 @cache

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from core import mnist
 from core.inside.evidence import Cell
@@ -14,7 +15,7 @@ from core.model import Values
 from core.view import packed
 
 MAX_FLAT_SHOWN = 1_024
-MAX_PICTURES = 27
+MAX_PICTURES, MAX_FILTERS = 27, 64
 Figure = dict[str, Any]
 
 
@@ -51,6 +52,12 @@ def heat(image: Values, maps: Values, captions: Sequence[str], size: int) -> Fig
     return figure | {"heat": packed(maps)}
 
 
+def rounded(values: Values) -> NDArray[np.float64]:
+    """To what a cell of the page's grids has room for."""
+    exact = values.astype(np.float64)
+    return np.where(np.abs(exact) < 100, exact.round(2), exact.round())
+
+
 def cell(step: Step, one: Cell, source: Values, output: Values, place: tuple[int, int, int], read: int) -> Figure:
     """`place` is the output's channel, row and column; `read` is which of the channels under the filter to show."""
     channel, row, column = place
@@ -62,13 +69,18 @@ def cell(step: Step, one: Cell, source: Values, output: Values, place: tuple[int
         "output": packed(output[None, channel]),
         "window": [one.top, one.left, reach],
         "place": [row, column],
-        "grids": [values[read].tolist() for values in (one.patch, one.kernel, one.products)],
+        "grids": [rounded(values[read]).tolist() for values in (one.patch, one.kernel, one.products)],
     }
 
 
+def filters_around(step: Step, chosen: int) -> range:
+    first = chosen - chosen % MAX_FILTERS
+    return range(first, min(first + MAX_FILTERS, len(step.weights[0])))
+
+
 def filters(step: Step, read: int, chosen: int) -> Figure:
-    kernels = step.weights[0][:64, read]
+    numbers = list(filters_around(step, chosen))
+    kernels = step.weights[0][numbers, read]
     side = max(kernels.shape[1:])
     square = np.pad(kernels, ((0, 0), (0, side - kernels.shape[1]), (0, side - kernels.shape[2])))
-    numbers = list(range(len(kernels)))
     return pictures(square, list(map(str, numbers)), 44, indices=numbers, chosen=chosen, signed=True, noun="Filter")

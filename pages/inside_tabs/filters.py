@@ -17,6 +17,7 @@ def _first_layer_as_pictures(subject: Subject) -> None:
             units = matrix[: figures.MAX_PICTURES].reshape(-1, 28, 28)
             captions = [f"unit {number}" for number in range(len(units))]
             figure.show(figures.pictures(units, captions, 84, signed=True, noun="Weights"), "units")
+            st.caption(f"The first {len(units)} of its {len(matrix):,} units.")
 
 
 def show(subject: Subject) -> None:
@@ -37,12 +38,15 @@ def show(subject: Subject) -> None:
     cell = evidence.conv_cell(step, source, channel, row, column)
 
     figure.show(figures.filters(step, read, channel), "filters", figure.into(f"{key}.filter"))
+    if len(shown := figures.filters_around(step, channel)) < step.shape[0]:
+        st.caption(f"Filters {shown[0]} to {shown[-1]} of {step.shape[0]}. Type another's number above for the rest.")
     arithmetic = figures.cell(step, cell, source, output, (channel, row, column), read)
     figure.show(arithmetic | {"key": key}, "cell", figure.into(f"{key}.cell"))
     here = float(cell.products[read].sum())
     others = f", those of the other {reads - 1} channels to {cell.total - cell.bias - here:.4f}," if reads > 1 else ""
     prose(
-        f"These products add up to {here:.4f}{others} and the bias is {cell.bias:.4f}. "
+        f"Rounded as shown, these products add up to {figures.rounded(cell.products[read]).sum():.2f}. "
+        f"Unrounded, they add up to {here:.4f}{others} and the bias is {cell.bias:.4f}. "
         f"That makes **{cell.total:.4f}**, and the model's own output at row {row}, column {column} "
         f"is **{output[channel, row, column]:.4f}**. Orange is positive, blue negative."
     )

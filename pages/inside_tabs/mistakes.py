@@ -7,21 +7,23 @@ from core.charts.bars import digit_bars
 from core.charts.base import BLUE, Axis, colour
 from core.inside import figures
 from pages.inside_tabs import Subject
-from pages.widgets import chart, figure
+from pages.widgets import chart, figure, latest
 
 
 def _look_at(index: int) -> None:
-    st.session_state.update(image=index, inside_source="Test image", tab="Why this answer")
+    latest.use(latest.TEST)
+    st.session_state.update(image=index, tab="Why this answer")
 
 
 def show(subject: Subject) -> None:
     scored, labels = answers.of(subject.entry.path), mnist.labels("test")
-    counts, chosen = scored.confusion(), st.session_state.get("confused")
+    cell_key = f"confused.{subject.entry.id}"
+    counts, chosen = scored.confusion(), st.session_state.get(cell_key)
     matrix, images = st.columns([2, 3], gap="large")
     with matrix:
         st.header(f"{(~scored.right).sum():,} of {len(labels):,} are wrong", anchor=False)
         cells = {"part": "confusion", "counts": counts.tolist(), "chosen": chosen}
-        figure.show(cells, "confusion", figure.into("confused"))
+        figure.show(cells, "confusion", figure.into(cell_key))
     with images:
         found = scored.most_confident((labels == chosen[0]) & (scored.digits == chosen[1]) if chosen else ~scored.right)
         heading = (
@@ -32,7 +34,7 @@ def show(subject: Subject) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             shown = figure.one_page(found, f"page.{subject.entry.id}.{chosen}", figures.MAX_PICTURES)
             if chosen:
-                st.button("All errors", on_click=st.session_state.pop, args=("confused", None))
+                st.button("All errors", on_click=st.session_state.pop, args=(cell_key, None))
         captions = [f"{labels[n]} as {scored.digits[n]}\n{scored.confidence[n]:.1%}" for n in shown]
         with gallery:
             figure.show(figures.test_images(shown, captions), "errors", _look_at)

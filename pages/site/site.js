@@ -1,6 +1,6 @@
 // The static page: the app's pen and panels, with onnxruntime-web in place of the server.
 import { add, mapsPanel, readingPanel } from "./panel.js";
-import { followPen } from "./pen.js";
+import { followPen, paintInk } from "./pen.js";
 import * as ort from "./vendor/ort.js";
 
 const byId = (id) => document.getElementById(id);
@@ -31,34 +31,17 @@ async function reader(site) {
   }
 
   return async (strokes) => {
-    const image = strokes.length ? await drawn(strokes) : null;
+    const image = await drawn(strokes);
     const batch = new Float32Array(site.shape.reduce((size, side) => size * side));
-    batch.set(image?.data ?? []);
+    batch.set(image.data);
     const outputs = await model.run({ [site.input]: floats(batch, site.shape) });
     const maps = site.maps.map((name) => ({ name, ...packed(outputs[name], site.mapsShown) }));
-    if (!image) return { status: "blank", hint: HINT, maps, pause: 0 };
     const scores = [...outputs[site.output].data.subarray(0, 10)];
     const probs = site.needsSoftmax ? softmax(scores) : scores;
     const confidence = Math.max(...probs);
     const text = String(probs.indexOf(confidence));
     const status = confidence < site.unsureBelow ? "unsure" : "ok";
     return { status, text, confidence, digits: [{ text, probs, maps, image: packed(image, 1) }], pause: 0 };
-  };
-}
-
-function inkPainter(canvas, site) {
-  canvas.width = canvas.height = site.canvas * devicePixelRatio;
-  const context = canvas.getContext("2d");
-  context.scale(devicePixelRatio, devicePixelRatio);
-  Object.assign(context, { strokeStyle: "#fff", lineWidth: site.pen, lineCap: "round", lineJoin: "round" });
-  return (strokes) => {
-    context.clearRect(0, 0, site.canvas, site.canvas);
-    context.beginPath();
-    for (const stroke of strokes) {
-      context.moveTo(stroke[0][0] + 0.01, stroke[0][1]); // so that a dot shows too
-      for (const point of stroke) context.lineTo(...point);
-    }
-    context.stroke();
   };
 }
 
@@ -88,25 +71,20 @@ async function start() {
   byId("name").textContent = site.name;
   byId("facts").textContent = site.facts;
   byId("key").hidden = !site.maps.length;
-  const [read, paintInk] = [await reader(site), inkPainter(document.querySelector(".upper-canvas"), site)];
+  const [read, canvas] = [await reader(site), document.querySelector(".upper-canvas")];
+  await read([[[0, 0], [1, 1]]]); // the first call is slow, so it is not left to the first stroke
   byId("state").remove();
   const panels = [readingPanel(byId("reading")), mapsPanel(byId("maps"))];
-  let current = [];
 
-  function paintAndRead(strokes) {
-    paintInk((current = strokes));
-    return read(strokes);
+  function show(view, strokes) {
+    for (const panel of panels) panel({ ...view, hint: HINT }, 0);
+    dispatchEvent(new CustomEvent("digitlab:reading", { detail: { view, strokes } }));
   }
 
-  const pen = followPen(paintAndRead, (view) => {
-    for (const show of panels) show(view, 0);
-    dispatchEvent(new CustomEvent("digitlab:reading", { detail: { view, strokes: current } }));
-  });
-  const replace = async (strokes) => pen.offer(strokes, await paintAndRead(strokes), true);
-  byId("undo").onclick = () => replace(current.slice(0, -1));
-  byId("clear").onclick = () => replace([]);
-  await read([[[0, 0], [1, 1]]]); // the first call is slow, so it is not left to the first stroke
-  await replace([]);
+  const pen = followPen({ gestures: [], side: site.side, read, show, onInk: (strokes) => paintInk(canvas, strokes, site) });
+  byId("undo").onclick = pen.undo;
+  byId("clear").onclick = pen.clear;
+  pen.clear();
   if (site.charts.length) await drawCharts(site.charts);
 }
 

@@ -67,7 +67,7 @@ def _bind(name: str, default: T, parse: Callable[[str], T]) -> dict[str, Any]:
     if (value := arriving(name, parse)) is not None:
         st.session_state[name] = value
     value = st.session_state.setdefault(name, default)
-    keep(name, "" if value == default else str(value))
+    keep(name, "" if value in (default, None) else str(value))
     return {"key": name, "persist_state": "session"}
 
 
@@ -81,6 +81,11 @@ def number(name: str, default: float, low: float, high: float) -> dict[str, Any]
         raise LabError(f"Expected a {'whole ' * isinstance(default, int)}number from {low:,} to {high:,}.")
 
     return {"min_value": low, "max_value": high, **_bind(name, default, parse)}
+
+
+def number_or_nothing(name: str, default: float, low: float, high: float) -> dict[str, Any]:
+    """The same for an input that gives None once it is emptied, instead of its least value."""
+    return number(name, default, low, high) | {"value": None}
 
 
 def choice(name: str, options: Collection[Any]) -> dict[str, Any]:

@@ -12,9 +12,10 @@ from core.errors import LabError
 from core.layers import shape_text
 from core.recipe import Augment, Loss, Optimiser, Recipe, Schedule
 from core.runs import Device
-from pages.widgets import figure
+from pages.widgets import figure, uploads
 from pages.widgets.fields import field
 from pages.widgets.text import download
+from pages.widgets.uploads import Upload
 
 LAYER_LABELS = {"show": "Show its maps on Draw", "std": "Spread", "features": "Outputs", "channels": "Filters"}
 row = partial(st.container, horizontal=True, vertical_alignment="bottom")
@@ -83,15 +84,15 @@ def layers(draft: Draft) -> None:
 
 
 def files(chosen: Recipe | None) -> None:
-    def take() -> None:
-        if file := st.session_state.recipe_file:
-            try:
-                st.session_state.draft = Draft.of(recipe.parse(file.getvalue(), PurePath(file.name).stem))
-            except LabError as error:
-                st.session_state.refusal = error
+    def take(upload: Upload) -> None:
+        try:
+            with upload.file:
+                st.session_state.draft = Draft.of(recipe.parse(upload.file.read(), PurePath(upload.name).stem))
+        except LabError as error:
+            st.session_state.refusal = error
 
     obstacles = script.obstacles(chosen) if chosen else []
-    st.file_uploader("Open a recipe", "toml", key="recipe_file", on_change=take, max_upload_size=1)
+    st.file_uploader("Open a recipe", max_upload_size=1, **uploads.receiving("recipe_file", take))
     with row():
         if chosen:
             download("Recipe as TOML", chosen.to_toml(), reproduce.RECIPE_FILE)

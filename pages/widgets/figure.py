@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import streamlit as st
 
 from core.inside.figures import Figure
 from pages.widgets import frontend
+
+Item = TypeVar("Item")
 
 
 def show(figure: Figure, key: str, on_pick: Callable[[Any], None] | None = None) -> None:
@@ -25,7 +27,7 @@ def into(key: str) -> Callable[[Any], None]:
     return lambda value: st.session_state.update({key: value})
 
 
-def one_page(items: list[int], key: str, size: int) -> list[int]:
+def one_page(items: list[Item], key: str, size: int) -> list[Item]:
     """Shows the page numbers, if there are several, and returns the items of the chosen page."""
     pages = math.ceil(len(items) / size)
     page = st.pagination(pages, max_visible_pages=5, key=key) if pages > 1 else 1

@@ -79,7 +79,7 @@ function pictures(root, data, pick) {
     }
     if (caption) add(item, "span", "", caption);
     if (data.pickable) item.onclick = () => pick(data.indices[index]);
-    if ("chosen" in data) item.ariaPressed = data.chosen === index;
+    if ("chosen" in data) item.ariaPressed = data.chosen === data.indices[index];
   });
 }
 

@@ -1,6 +1,7 @@
 """Turn the JavaScript in this folder into Streamlit components."""
 
 import re
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -25,9 +26,9 @@ def script(name: str) -> str:
     return inline(name)
 
 
-def mount(name: str, data: dict[str, Any], key: str, width: Any = "stretch", **callbacks: Any) -> None:
+def mount(name: str, data: dict[str, Any], key: str, width: Any = "stretch", **callbacks: Any) -> Mapping[str, Any]:
+    """Returns the state that the component has set."""
     # Not in a shadow root, so that screen readers and `[data-reading]` find what it shows.
     component = st.components.v2.component(f"digitlab_{name}", js=script(f"{name}.js"), isolate_styles=False)
-    component(
-        data=[data], key=key, width=width, **callbacks
-    )  # in a list, or Streamlit would try each value as a dataframe
+    # The data is in a list, or Streamlit would try each of its values as a dataframe.
+    return component(data=[data], key=key, width=width, **callbacks)

@@ -1,23 +1,20 @@
 """Rename and delete runs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from pathlib import Path
 
 import streamlit as st
 
-from core import paths
+from core import paths, runs
 from core.runs import MAX_TITLE, Run
-from pages.widgets.text import refusals
+from pages.widgets.text import plain, refusals
 from pages.widgets.visitor import visitor
 
-
-def _changeable(runs: Sequence[Run]) -> dict[str, Run]:
-    me = visitor()
-    return {run.id: run for run in runs if me.may_change(run) and not run.active}
+MAX_LISTED = 200
 
 
 @st.dialog("Rename a run")
-def rename(runs: Sequence[Run]) -> None:
-    choices = _changeable(runs)
+def rename(choices: Mapping[str, Run]) -> None:
     run = choices[st.selectbox("Run", choices, format_func=lambda name: choices[name].label)]
     with st.form("rename", border=False):
         title = st.text_input("New name", run.name, MAX_TITLE)
@@ -28,23 +25,34 @@ def rename(runs: Sequence[Run]) -> None:
 
 
 @st.dialog("Delete runs")
-def delete(runs: Sequence[Run]) -> None:
-    choices = _changeable(runs)
-    doomed = st.multiselect("Runs to delete", choices, format_func=lambda name: choices[name].label, select_all=True)
+def delete(labels: Mapping[Path, str]) -> None:
+    everything = st.checkbox(f"All {len(labels):,}")
+    with st.container(height=240 if len(labels) > 10 else "content", border=False):
+        # Not a list that opens, which would cover the button.
+        picked = st.pills(
+            "Runs to delete",
+            list(labels)[:MAX_LISTED],
+            selection_mode="multi",
+            format_func=lambda folder: plain(labels[folder]),
+            disabled=everything,
+        )
+    doomed = list(labels) if everything else picked
     st.markdown("Their models and curves go for good, and links to them stop working.")
-    if st.button(f"Delete {len(doomed)} run{'s' * (len(doomed) != 1)}", type="primary", disabled=not doomed):
+    if st.button(f"Delete {len(doomed):,} run{'' if len(doomed) == 1 else 's'}", type="primary", disabled=not doomed):
         with refusals():
-            for name in doomed:
-                choices[name].delete()
+            for folder in doomed:
+                runs.delete(folder)
             st.rerun()
 
 
-def buttons(runs: Sequence[Run]) -> None:
-    if _changeable(runs):
-        if st.button("Rename", icon=":material/edit:"):
-            rename(runs)
-        if st.button("Delete", icon=":material/delete:"):
-            delete(runs)
+def buttons(by_folder: Mapping[Path, Run | None]) -> None:
+    """For those that the visitor may change. None is a damaged run, which can only be deleted."""
+    me = visitor()
+    ended = {folder: run for folder, run in by_folder.items() if not run or (me.may_change(run) and not run.active)}
+    if any(ended.values()) and st.button("Rename", icon=":material/edit:"):
+        rename({run.id: run for run in ended.values() if run})
+    if ended and st.button("Delete", icon=":material/delete:"):
+        delete({folder: run.label if run else f"damaged · {folder.name[:6]}" for folder, run in ended.items()})
 
 
 def warn_of_a_wiped_disk() -> None:

@@ -145,7 +145,7 @@ export function mapsPanel(root) {
   root.classList.add("dl-maps");
   let layout;
   return (view, chosen) => {
-    const layers = view.digits?.[chosen]?.maps ?? view.maps ?? [];
+    const layers = view.digits?.[chosen]?.maps ?? [];
     const wanted = layers.map(({ name, shape }) => `${name} ${shape}`).join();
     // New canvases would cost more than the model does, so they are kept while the layers stay the same.
     if (wanted === layout) return root.querySelectorAll(".dl-tiles").forEach((tiles, index) => repaintMaps(tiles, layers[index]));
@@ -158,5 +158,6 @@ export function mapsPanel(root) {
       const shown = paintMaps(figure, maps, `Feature maps of ${maps.name}`).childElementCount;
       if (shown < channels) caption.textContent += `, the first ${shown} shown`;
     }
+    if (layers.length && view.layersLeftOut) add(root, "div", "dl-note", `Inside shows the other ${view.layersLeftOut} layers.`);
   };
 }

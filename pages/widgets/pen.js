@@ -1,22 +1,58 @@
-// Follows the pen on streamlit-drawable-canvas, which itself reports only 200 ms after the pen lifts.
+// The pen. The browser owns the strokes: they are painted and read from one list, which no answer can change.
 
 const RETRY_SECONDS = 0.5;
+const tenths = (value) => Math.round(value * 10) / 10;
 
-// `read(strokes)` gives a promise of a view, and `show(view, strokes)` displays it.
-export function followPen(read, show) {
-  let strokes = [];
+// The part of the line from a to b that lies on the canvas, as its two ends, or null.
+function clipped(a, b, side) {
+  let [enters, leaves] = [0, 1];
+  for (const axis of [0, 1]) {
+    const edges = [0, side].map((edge) => (edge - a[axis]) / (b[axis] - a[axis]));
+    if (a[axis] !== b[axis]) [enters, leaves] = [Math.max(enters, Math.min(...edges)), Math.min(leaves, Math.max(...edges))];
+    else if (a[axis] < 0 || a[axis] > side) return null;
+  }
+  return enters > leaves ? null : [enters, leaves].map((share) => a.map((from, axis) => tenths(from + share * (b[axis] - from))));
+}
+
+// A gesture runs from pen-down to pen-up. Where it leaves the canvas it makes no ink, and so splits into strokes.
+function strokesOf(gesture, side) {
+  const strokes = [];
+  gesture.forEach((point, index) => {
+    const [from, to] = clipped(gesture[index - 1] ?? point, point, side) ?? [];
+    if (!from) return;
+    if (String(strokes.at(-1)?.at(-1)) !== String(from)) strokes.push([from]);
+    if (String(from) !== String(to)) strokes.at(-1).push(to);
+  });
+  return strokes;
+}
+
+export function paintInk(canvas, strokes, { side, pen }) {
+  canvas.width = canvas.height = side * devicePixelRatio; // which also wipes it
+  const context = canvas.getContext("2d");
+  context.scale(devicePixelRatio, devicePixelRatio);
+  Object.assign(context, { strokeStyle: "#fff", lineWidth: pen, lineCap: "round", lineJoin: "round" });
+  for (const stroke of strokes) {
+    context.moveTo(stroke[0][0] + 0.01, stroke[0][1]); // so that a dot shows too
+    for (const point of stroke) context.lineTo(...point);
+  }
+  context.stroke();
+}
+
+// `gestures` is the drawing, which the pen changes in place. `read(strokes)` gives a promise of a view, and
+// `show(view, strokes)` displays it. `onInk(strokes, isLifted)` hears of every change at once.
+export function followPen({ gestures, side, read, show, onInk }) {
+  const strokes = () => gestures.flatMap((gesture) => strokesOf(gesture, side));
   let pen = null; // { id, canvas } while it is down
-  let asked = 0; // answers to questions before `shown` are out of date
+  let asked = 0; // answers to questions up to `shown` are out of date
   let shown = 0;
   let waiting = false;
   let moved = false;
   let pause = 0; // seconds between questions while the pen is down, as the latest view asks
 
   async function ask() {
-    const number = ++asked;
-    const sent = strokes.map((stroke) => [...stroke]);
+    const [number, sent] = [++asked, strokes()];
     // If this fails, the page's own rerun still brings the reading once the pen is up.
-    const view = await read(sent).catch(() => null);
+    const view = sent.length ? await read(sent).catch(() => null) : { status: "blank", text: "", digits: [], pause };
     pause = view ? view.pause : RETRY_SECONDS;
     if (view && number > shown) {
       shown = number;
@@ -39,14 +75,20 @@ export function followPen(read, show) {
 
   function extend(event) {
     const box = pen.canvas.getBoundingClientRect();
-    const point = [event.clientX - box.left, event.clientY - box.top].map((value) => Math.round(value * 10) / 10);
-    strokes.at(-1).push(point);
+    gestures.at(-1).push([event.clientX - box.left, event.clientY - box.top].map(tenths));
+    onInk(strokes(), false);
   }
 
-  function lift(event) {
-    if (event.pointerId !== pen?.id) return;
+  function finish() {
     pen = null;
+    onInk(strokes(), true);
     ask();
+  }
+
+  function keepFirst(count) {
+    gestures.splice(count);
+    shown = asked;
+    finish();
   }
 
   const listeners = {
@@ -54,7 +96,7 @@ export function followPen(read, show) {
       const canvas = event.composedPath()[0];
       if (!canvas.matches?.("canvas.upper-canvas") || !event.isPrimary || event.button !== 0) return;
       pen = { id: event.pointerId, canvas };
-      strokes.push([]);
+      gestures.push([]);
       extend(event);
     },
     pointermove(event) {
@@ -62,8 +104,8 @@ export function followPen(read, show) {
       extend(event);
       askWhileMoving();
     },
-    pointerup: lift,
-    pointercancel: lift,
+    pointerup: (event) => event.pointerId === pen?.id && finish(),
+    pointercancel: (event) => event.pointerId === pen?.id && finish(),
   };
   const listening = new AbortController();
   for (const [type, listener] of Object.entries(listeners)) {
@@ -71,11 +113,17 @@ export function followPen(read, show) {
   }
 
   return {
-    stop: () => listening.abort(),
-    // Take the page's strokes and their view, unless the pen has got further since. `replace` is Undo or Clear.
-    offer(theirs, view, replace) {
-      if (!replace && (pen || theirs.length < strokes.length)) return ask();
-      strokes = [...theirs, ...(pen ? strokes.slice(-1) : [])];
+    strokes,
+    ask,
+    undo: () => keepFirst(-1),
+    clear: () => keepFirst(0),
+    stop() {
+      listening.abort();
+      shown = Infinity;
+    },
+    // A view that came from elsewhere is shown only if it is of the ink as it is now.
+    offer(view, theirs) {
+      if (JSON.stringify(theirs) !== JSON.stringify(strokes())) return ask();
       shown = asked;
       show(view, theirs);
     },

@@ -6,7 +6,7 @@ import streamlit as st
 
 from core import quota
 from core.errors import LabError
-from core.runs import STEPS, Run
+from core.runs import BY_OWNER, STEPS, Run
 from core.trainer import trainer
 from pages.widgets.text import plain, refusals
 from pages.widgets.visitor import visitor
@@ -42,12 +42,13 @@ def _state(run: Run) -> tuple[float, str]:
     return done / run.recipe.epochs, text
 
 
-def progress(run: Run) -> None:
+def progress(run: Run, whose: str = "") -> None:
     share, text = _state(run)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.progress(share, f"**{plain(run.label)}** · {text}")
-        if visitor().may_change(run):
-            st.button("Stop", icon=":material/stop:", key=f"stop_{run.id}", on_click=trainer.stop, args=(run,))
+        st.progress(share, " · ".join(filter(None, (f"**{plain(run.label)}**", whose, text))))
+        if (me := visitor()).may_change(run):
+            why = "" if run.visitor == me.name else BY_OWNER
+            st.button("Stop", icon=":material/stop:", key=f"stop_{run.id}", on_click=trainer.stop, args=(run, why))
 
 
 def _is_due(run: Run) -> bool:

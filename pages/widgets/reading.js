@@ -1,14 +1,15 @@
 // The Streamlit side of the Draw page. It is mounted once for each part, and the parts share one view.
 import { add, mapsPanel, photoPanel, readingPanel, stepsPanel } from "./panel.js";
 import { correctionsPanel } from "./corrections.js";
-import { followPen } from "./pen.js";
+import { followPen, paintInk } from "./pen.js";
 
 const PARTS = { reading: readingPanel, maps: mapsPanel, photo: photoPanel, steps: stepsPanel, corrections: correctionsPanel };
-const shared = (window.digitlab ??= { view: { digits: [] }, chosen: 0, parts: new Map() });
+// On the window, so that the gestures outlast a visit to another page, and a restart of the server.
+const shared = (window.digitlab ??= { view: { digits: [] }, chosen: 0, parts: new Map(), asked: {} });
 
 function choose(index) {
   shared.chosen = index;
-  for (const part of shared.parts.values()) part.show(shared.view, index);
+  for (const part of shared.parts.values()) part.show?.(shared.view, index);
 }
 
 function display(view) {
@@ -19,48 +20,68 @@ function display(view) {
   choose(same ? shared.chosen : Math.max(latest, 0));
 }
 
-function startPen(part) {
-  async function read(strokes) {
-    const body = JSON.stringify({ strokes, model: part.data.model, centre: part.data.view.centre, detail: true });
-    const response = await fetch("api/read", { method: "POST", body });
-    return response.ok ? response.json() : null;
-  }
-  const show = (view, strokes) => {
-    const { hint, centre } = part.data.view;
-    if (part.pen) display({ ...view, strokes, hint, centre });
-  };
-  return followPen(read, show);
+async function read(strokes) {
+  const { model, view } = shared.asked;
+  const response = await fetch("api/read", { method: "POST", body: JSON.stringify({ strokes, model, centre: view.centre, detail: true }) });
+  return response.ok ? response.json() : null;
 }
 
-function hideCanvasToolbar() {
-  // Its own Undo would fall out of step with ours, and it never shows on a touch screen anyway.
+// streamlit-drawable-canvas takes the pointer and draws the stroke under way. Its own copy of the finished strokes can
+// be changed only through the server, so that is hidden, with its toolbar, and ours shows through from beneath.
+function drawableCanvas() {
   const root = document.querySelector(".st-key-canvas [data-testid=stBidiComponentIsolated]")?.shadowRoot;
-  if (root && !root.getElementById("no-toolbar")) {
-    add(root, "style", "", ".dc-toolbar { display: none !important; }").id = "no-toolbar";
+  if (root && !root.getElementById("hidden-parts")) {
+    add(root, "style", "", ".dc-toolbar, .lower-canvas { display: none !important; }").id = "hidden-parts";
   }
+  return root;
 }
 
-export default function ({ parentElement, data: [data] }) {
-  if (!shared.parts.has(parentElement)) {
-    shared.parts.set(parentElement, { show: PARTS[data.part](add(parentElement, "div", "dl-panel"), choose) });
-  }
-  const part = shared.parts.get(parentElement);
-  const before = part.data;
-  part.data = data;
+function pad(root, data, report) {
+  root.classList.add("dl-pad");
+  const ink = Object.assign(add(root, "canvas"), { role: "img", ariaLabel: "Your drawing" });
+  ink.style.width = ink.style.height = `${data.side}px`;
+  shared.gestures ??= data.strokes; // from a link
 
-  if (data.strokes) {
-    hideCanvasToolbar();
-    part.pen ??= startPen(part);
-    part.pen.offer(data.strokes, data.view, before?.version !== data.version);
-  } else if (data.view) {
-    part.pen?.stop();
-    part.pen = null;
-    display(data.view);
-  } else {
-    part.show(shared.view, shared.chosen);
+  function onInk(strokes, isLifted) {
+    drawableCanvas();
+    paintInk(ink, strokes, data);
+    if (isLifted) report(strokes);
   }
+
+  const show = (view, strokes) => display({ ...view, strokes, hint: shared.asked.view?.hint, centre: shared.asked.view?.centre });
+  const pen = (shared.pen = followPen({ gestures: shared.gestures, side: data.side, read, show, onInk }));
+  add(root, "button", "", "Undo").onclick = pen.undo;
+  add(root, "button", "", "Clear").onclick = () => {
+    pen.clear();
+    drawableCanvas()?.querySelector("[aria-label^=Reset]").click(); // or its hidden copy would grow without end
+  };
+  onInk(pen.strokes(), JSON.stringify(pen.strokes()) !== JSON.stringify(data.strokes));
+  if (shared.asked.strokes) pen.offer(shared.asked.view, shared.asked.strokes);
   return () => {
-    part.pen?.stop();
-    shared.parts.delete(parentElement);
+    pen.stop();
+    if (shared.pen === pen) shared.pen = null;
+  };
+}
+
+function mount(parent, data, setStateValue) {
+  const root = add(parent, "div", "dl-panel");
+  if (data.part !== "pad") return { root, show: PARTS[data.part](root, choose) };
+  return { root, stop: pad(root, data, (strokes) => setStateValue("strokes", strokes)) };
+}
+
+export default function ({ parentElement, data: [data], setStateValue }) {
+  if (!shared.parts.has(parentElement)) shared.parts.set(parentElement, mount(parentElement, data, setStateValue));
+  const part = shared.parts.get(parentElement);
+  drawableCanvas();
+
+  if (data.view) shared.asked = data;
+  if (data.view && !data.strokes) display(data.view);
+  else if (data.view && shared.pen) shared.pen.offer(data.view, data.strokes);
+  else part.show?.(shared.view, shared.chosen);
+
+  return () => {
+    part.stop?.();
+    part.root.remove();
+    if (shared.parts.get(parentElement) === part) shared.parts.delete(parentElement);
   };
 }

@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from core import diagnosis, floor, model, published, reproduce
+from core import answers, diagnosis, floor, model, published, reproduce
+from core.errors import LabError
 from core.runs import LOG, Run
 from pages.widgets.text import download, plain, table
 
@@ -71,6 +72,8 @@ def whole_run(run: Run) -> None:
 
 def details(run: Run) -> None:
     model.load(run.model_path)  # never offer a damaged file
+    if not answers.is_its_own_model(run):
+        raise LabError(f"The {run.model_path.name} of {run.label} is not the model that it trained.")
     record = run.record
     results, recipe = st.columns(2, gap="large")
     with results:
@@ -79,8 +82,8 @@ def details(run: Run) -> None:
     with recipe:
         st.header("Files", anchor=False)
         with st.container(horizontal=True):
-            download("ONNX model", run.model_path.read_bytes, run.model_path.name)
-            download("Log", (run.folder / LOG).read_bytes, LOG)
+            download("ONNX model", lambda: run.files()[run.model_path.name], run.model_path.name)
+            download("Log", lambda: run.files()[LOG], LOG)
             download("Recipe", run.recipe.to_toml(), reproduce.RECIPE_FILE)
             whole_run(run)
         st.header("Reproduce it", anchor=False)

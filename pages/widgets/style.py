@@ -16,7 +16,8 @@ class Styled:
 
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
-        self.ending = b"<style>%b</style></body>" % b"".join((FOLDER / sheet).read_bytes() for sheet in SHEETS)
+        sheets = b"".join((FOLDER / sheet).read_bytes() for sheet in SHEETS)
+        self.ending = b"<style>%b</style><script>%b</script></body>" % (sheets, (FOLDER / "history.js").read_bytes())
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if not asks_for_a_page(scope):

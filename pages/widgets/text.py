@@ -15,7 +15,7 @@ def plain(text: str) -> str:
     """Text that Markdown leaves as it is."""
     # Links, :emoji: and arrows are found even in escaped text, so an invisible space breaks those up.
     text = re.sub(r"(?i)(?<=www)(?=\.)|(?<=[:@])(?=\S)|(?<=[-<>~])(?=[->=])", "\N{ZERO WIDTH SPACE}", text)
-    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text).replace("\n", " ")
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.splitlines()))
 
 
 def prose(markdown: str) -> None:
@@ -39,5 +39,5 @@ def refusals() -> Iterator[None]:
 
 
 def download(label: str, data: bytes | str | Callable[[], bytes], name: str) -> None:
-    """A callable is run only on a click."""
-    st.download_button(label, data, name, icon=":material/download:", on_click="ignore")
+    """A callable is run only on a click. If it refuses, no file is sent, and the page's rerun says what is gone."""
+    st.download_button(label, data, name, icon=":material/download:", on_click="rerun" if callable(data) else "ignore")

@@ -19,9 +19,12 @@ def visitor() -> Visitor:
 
 
 def visible_runs(linked: Iterable[str] = ()) -> dict[str, Run]:
-    """By id: those that a link names, one's own from the newest, and the shipped ones."""
+    """By id: those that a link has named in this visit, one's own from the newest, and the shipped ones."""
     known = {run.id: run for run in visitor().runs()} | runs.shipped()
-    return {name: run for name in linked if name not in known and (run := runs.find(name))} | known
+    names = [*linked, *st.session_state.get("linked_runs", ())]
+    others = {name: run for name in names if name not in known and (run := runs.find(name))}
+    st.session_state.linked_runs = list(others)
+    return others | known
 
 
 def pick_model(default: str) -> Entry:

@@ -28,7 +28,7 @@ def test_a_link_lets_others_look_and_only_the_owner_stop(visit, server):
     bob = visit(ann.url)
     expect(bob.get_by_text(re.compile("of 15 · about"))).to_be_visible()
     expect(button(bob, "Stop")).to_have_count(0)
-    choose(ann, "Preset", "mlp")
+    choose(ann, "Preset", "tiny")
     button(ann, "Train").click()
     expect(ann.get_by_text(re.compile(r"waiting: 1 run ahead · starts in about \d"))).to_be_visible()
     button(ann, "Stop").last.click()
@@ -43,6 +43,32 @@ def test_a_link_lets_others_look_and_only_the_owner_stop(visit, server):
     assert "token" not in owner.url
     button(owner, "Stop").click()
     expect(button(ann, "Stop")).to_have_count(0)
+
+
+def test_the_owners_page_follows_the_queue_and_keeps_its_dialog(visit, server, monkeypatch):
+    monkeypatch.setenv("DIGITLAB_HOME", str(server.home))
+    (damaged := runs.new_folder("someone")).mkdir(parents=True)
+    owner = visit(server.owner_link)
+    go_to(owner, "Owner")
+    expect(owner.get_by_text("Nothing is training or waiting")).to_be_visible()
+    fill(owner, "Estimated minutes for a run", 0)
+    button(owner, "Save the limits").click()
+    expect(owner.get_by_text("Nothing is saved")).to_be_visible()
+    ann = visit(server.url + "/train?recipe=small")
+    button(ann, "Train").click()
+    button(owner, "Clear the queue of 1").click()
+    expect(ann.get_by_text("The owner of this server stopped it")).to_be_visible()
+
+    button(ann, "Train").click()
+    expect(button(owner, "Stop")).to_be_visible()
+    choose(owner, "Visitor", "someon (1)")
+    expect(owner.get_by_role("row", name=f"{damaged.name[:6]} someon damaged")).to_be_visible()
+    button(owner, "Delete").click()
+    owner.get_by_text("All 1").click()
+    button(ann, "Stop").click()
+    expect(owner.get_by_text("Nothing is training or waiting")).to_be_attached()
+    button(owner, "Delete 1 run").click()
+    eventually(lambda: not damaged.exists())
 
 
 def test_after_kill_9_the_cut_run_is_marked_and_the_waiting_one_goes_on(visit, home):
@@ -124,12 +150,16 @@ def test_compare_rename_download_and_delete(visit, server, monkeypatch):
     assert f"'{name}," in download.value.path().read_text("utf-8-sig")
 
     button(page, "Delete").click()
-    choose(page, "Runs to delete", first.label)
-    page.get_by_text("Delete runs", exact=True).click()
+    page.get_by_role("dialog").get_by_text(first.label).click()
     assert first.folder.exists()
     button(page, "Delete 1 run").click()
     expect(page.get_by_text("mean of 2")).to_have_count(0)
     assert [run.id for run in runs.stored(ann)] == [second.id] and not first.folder.exists()
+
+    newer = stored_copy("sprint", ann, title="a\rb")
+    go_to(page, "Draw")
+    go_to(page, "Compare")
+    expect(page.get_by_role("columnheader", name=f"a b · {newer.id[:6]}")).to_be_visible()
 
 
 def test_design_a_network_and_take_it_home(visit, server):

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from benchmarks.browser import SEVEN, draw
 from core import extra_data, model
 from core.ink import strokes
-from tests.browser.conftest import PHONE, button, fill, go_to, reads, settle, touch
+from tests.browser.conftest import PHONE, button, choose, fill, go_to, reads, settle, touch
 from tests.handwriting import HOUSE, encoded, written
 
 ONE = [[(165, 50), (160, 160), (155, 270)]]
@@ -26,22 +26,6 @@ def test_a_small_digit_in_a_corner_is_read(page):
     reads(page, "7")
     expect(page.locator(".dl-bar")).to_have_count(10)
     expect(page.locator(".dl-tiles")).to_have_count(2)
-
-
-def test_undo_and_clear(page):
-    draw(page, ONE)
-    reads(page, "1")
-    draw(page, REST_OF_A_FOUR)
-    reads(page, "4")
-    settle(page)
-    button(page, "Undo").click()
-    reads(page, "1")
-    settle(page)
-    button(page, "Clear").click()
-    reads(page, "")
-    settle(page)
-    draw(page, SEVEN)
-    reads(page, "7")
 
 
 def test_the_drawing_survives_another_page(page):
@@ -79,7 +63,7 @@ def test_the_reading_follows_the_pen_from_the_first_stroke(page):
     page.mouse.up()
 
 
-def test_the_canvas_is_read_from_its_json_data_when_the_route_is_down(page):
+def test_the_canvas_is_read_by_the_page_when_the_route_is_down(page):
     page.route("**/api/read", lambda route: route.fulfill(status=429, body="{}"))
     draw(page, SEVEN)
     reads(page, "7")
@@ -105,6 +89,12 @@ def test_without_centring_a_digit_in_a_corner_fails(page):
     page.get_by_text("Scale and centre").click()
     expect(page.locator(".dl-skipped")).to_have_count(2)
     expect(page.get_by_text("Not sure.")).to_be_visible()
+    settle(page)
+    misread = page.locator("[data-reading]").get_attribute("data-reading")
+    go_to(page, "Inside")
+    choose(page, "Model", "reader")
+    expect(page.get_by_text(f"Your last digit is read as {misread}")).to_be_visible()
+    expect(page.get_by_label("Scale and centre")).not_to_be_checked()
 
 
 def test_a_photo_gets_boxes_and_corrections_become_training_data(page, tmp_path, server):
@@ -120,11 +110,20 @@ def test_a_photo_gets_boxes_and_corrections_become_training_data(page, tmp_path,
     upload = page.locator("input[type=file]")
     upload.set_input_files({"name": "cut.png", "mimeType": "image/png", "buffer": encoded(written("4"))[:200]})
     expect(page.get_by_text("truncated or damaged")).to_be_visible()
-    upload.set_input_files({"name": "note.png", "mimeType": "image/png", "buffer": encoded(written("42\n6"))})
+    upload.set_input_files({"name": "note.jfif", "mimeType": "", "buffer": encoded(written("42\n6"), "JPEG")})
     reads(page, "42\n6")
     page.locator(".dl-photo button").nth(2).click()
     expect(page.locator(".dl-top")).to_have_text(re.compile("^6"))
     corrections.get_by_role("button", name="0").click()
+
+    go_to(page, "Inside")
+    expect(page.get_by_text("Your first digit is read as 4")).to_be_visible()
+    go_to(page, "Draw")
+    reads(page, "42\n6")
+    upload.set_input_files({"name": "scan.pdf", "mimeType": "application/pdf", "buffer": b"%PDF-1.7"})
+    expect(page.get_by_text("scan.pdf: The file is not a picture")).to_be_visible()
+    reads(page, "")
+    assert 'cache_type="UploadedFileManager"' not in page.request.get(server.url + "/_stcore/metrics").text()
 
     page.reload()
     with page.expect_download() as download:

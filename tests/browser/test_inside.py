@@ -93,7 +93,11 @@ def test_the_loss_floor_answers_and_trains_the_twins(visit, server):
     fill(page, "My loss is stuck at", 0.7)
     expect(page.get_by_text("None of these")).to_be_visible()
 
+    fill(page, "My loss is stuck at", "")
+    expect(page.get_by_text("Type both numbers")).to_be_visible()
+
     fill(page, "Seed", 7)
+    expect(page.get_by_text("the shipped pair, of seed 0")).to_be_visible()
     button(page, "Train the twins again").click()
     expect(page.get_by_text(re.compile(r"epoch [\d.]+ of 10 · about"))).to_be_visible()
     expect(button(page, "Stop")).to_have_count(2)

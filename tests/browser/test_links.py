@@ -28,7 +28,7 @@ def test_a_drawing_and_its_model(visit, server):
     settle(friend)
     button(friend, "Undo").click()
     reads(friend, "")
-    assert "drawing" not in friend.url
+    friend.wait_for_url(lambda url: "drawing" not in url)
 
 
 def test_a_recipe_arrives_and_trains_nothing(visit, server):

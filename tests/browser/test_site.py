@@ -49,9 +49,9 @@ def test_its_probabilities_are_pythons(open_site, tmp_path, name):
         expected = entry.network.probs(strokes.draw(strokes.checked(drawn)).centred)[0]
         np.testing.assert_allclose(probs, expected, atol=1e-3)
         reads(page, str(expected.argmax()))
+        expect(page.locator(".dl-tiles")).to_have_count(len(entry.network.map_names))
         button(page, "Clear").click()
         reads(page, "")
-    expect(page.locator(".dl-tiles")).to_have_count(len(entry.network.map_names))
     expect(page.locator("#charts svg")).to_have_count(3 if entry.run else 0)
     assert all(chart.bounding_box()["width"] < 1366 / 3 for chart in page.locator("#charts svg").all())
 
