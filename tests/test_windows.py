@@ -44,7 +44,7 @@ def test_no_thread_waits_on_stdin_while_the_worker_loads_its_libraries():
     process, waits = psutil.Process(worker._process.pid), set()
     while not any("libtorch" in part.path for part in process.memory_maps()):
         waits |= {file.read_text() for file in Path(f"/proc/{process.pid}/task").glob("*/wchan")}
-    assert process.nice() <= os.nice(0) + 2  # any lower, and a busy machine starves it
+    assert process.nice() == os.nice(0)  # at a lower priority, a busy machine starves it
     worker.kill()
     assert not [wait for wait in waits if "pipe" in wait]
 

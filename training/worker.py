@@ -14,8 +14,6 @@ import psutil
 from core.errors import LabError
 from core.runs import Run
 
-NICENESS = 2  # drawing gets the CPU first, but any lower and other programs would starve the run
-
 
 def _exit_with(server_pid: int) -> None:
     """By polling: on Windows, a thread that waited on stdin would hang each child process and library load."""
@@ -28,8 +26,6 @@ def _exit_with(server_pid: int) -> None:
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which then ends this process
-    if hasattr(os, "nice"):  # Windows has no small step: below normal, a process gets only idle time
-        os.nice(NICENESS)
     replies, sys.stdout = sys.stdout, sys.stderr
     threading.Thread(target=_exit_with, args=(int(sys.argv[1]),), daemon=True).start()
 
