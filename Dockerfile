@@ -11,7 +11,7 @@ COPY --chown=user requirements.txt ./
 RUN pip install --no-cache-dir --index-url https://download.pytorch.org/whl/cpu $(grep '^torch' requirements.txt)
 RUN pip install --no-cache-dir -r requirements.txt
 
-COPY --chown=user app.py cli.py LICENSE ./
+COPY --chown=user app.py cli.py digitlab.py LICENSE ./
 COPY --chown=user .streamlit/config.toml .streamlit/
 COPY --chown=user assets assets
 COPY --chown=user core core

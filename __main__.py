@@ -1,15 +1,5 @@
-"""The installed command, `digitlab`. The wheel nests this folder under that name."""
+"""`python -m digitlab`."""
 
-import sys
-from pathlib import Path
+from cli import main
 
-
-def main() -> None:
-    sys.path.insert(0, str(Path(__file__).parent))  # as `streamlit run` does, so that `core` is found
-    import cli
-
-    cli.main()
-
-
-if __name__ == "__main__":
-    main()
+main()

@@ -7,14 +7,15 @@ from contextlib import asynccontextmanager
 import streamlit as st
 from starlette.middleware import Middleware
 
-from core import allocator, paths, warm_up
-from core.errors import LabError
-from core.routes import routes
-from core.trainer import trainer
-from core.visitors import OWNER_TOKEN, CountOpenPages, VisitorCookie
+from core import allocator, paths
+from core.errors import LabError, hush_pillow
+from core.server import warm_up
+from core.server.routes import routes
+from core.server.scheduler import scheduler
+from core.server.styled import Styled
+from core.server.visitors import OWNER_TOKEN, CountOpenPages, VisitorCookie
 from pages.widgets import uploads
-from pages.widgets.style import Styled
-from pages.widgets.text import plain
+from pages.widgets.text import escape_markdown
 from pages.widgets.visitor import visitor
 
 ICON = str(paths.ASSETS / "icon.svg")  # a Material icon here would be fetched from Google
@@ -50,7 +51,7 @@ def main() -> None:
 
 def explain(error: Exception) -> bool:
     if isinstance(error, LabError):
-        st.error(plain(str(error)))
+        st.error(escape_markdown(str(error)))
     return isinstance(error, LabError)
 
 
@@ -62,14 +63,15 @@ def base_path() -> str:
 @asynccontextmanager
 async def lifespan(_: st.App) -> AsyncIterator[None]:
     allocator.stay_small()
+    hush_pillow()
     sys.setswitchinterval(0.001)  # or a reading would wait 5 ms behind a page's script after each call into numpy
-    trainer.open()
+    scheduler.open()
     warm_up.start()
     host = f"https://{paths.space_host()}" if paths.space_host() else f"http://localhost:{st.get_option('server.port')}"
     link = f"{host}{base_path()}/?token={OWNER_TOKEN}"
     print(f"\n  The owner's link, for the queue and the limits. Keep it to yourself:\n  {link}", flush=True)
     yield
-    trainer.close()
+    scheduler.close()
 
 
 middleware = [Middleware(VisitorCookie), Middleware(CountOpenPages), Middleware(Styled)]

@@ -12,8 +12,9 @@ from typing import Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
+import digitlab
 from core import paths
-from core.errors import LabError
+from core.errors import LabError, hush_pillow
 
 cli = typer.Typer(
     help="Train a digit network, read handwriting with it, and account for its numbers.",
@@ -59,20 +60,12 @@ def train(
     ] = None,
 ) -> None:
     """Train a network on MNIST and export it to ONNX."""
-    from core import runs
-    from core.recipe import load
+    from core.recipes.recipe import load
 
     given = {key: value for key, value in (("seed", seed), ("epochs", epochs)) if value is not None}
     chosen = load(recipe).changed(parse_settings(settings) | given)
-    runs.check_free(folder := out or runs.new_folder(runs.COMMAND_LINE))  # before the wait for PyTorch
-
-    from training.terminal import train_in_terminal
-
-    run = train_in_terminal(chosen, device, folder, extra_data or [])
-    runs.enlist([run.folder])
-    if not run.finished:
-        print(f"The run is marked {run.record.status}. {run.record.message}", file=sys.stderr)
-        raise typer.Exit(130 if run.record.status == "stopped" else 1)
+    run = digitlab.train(chosen.model_dump(), out, device=device, extra_data=extra_data or ())
+    raise typer.Exit(0 if run.finished else 1)
 
 
 @cli.command()
@@ -85,9 +78,9 @@ def sweep(
     ray: Annotated[str | None, Option(help="A Ray cluster's address, such as 10.0.0.5:6379.")] = None,
 ) -> None:
     """Train recipes with several seeds and settings, and give their means and spreads."""
-    from core.recipe import load
-    from core.sweep import plan
-    from training.sweep import sweep_in_terminal
+    from core.analysis.sweep import plan
+    from core.recipes.recipe import load
+    from training.jobs.sweep import sweep_in_terminal
 
     variants = plan([load(name) for name in recipes], parse_settings(settings, parse_values), seeds, out)
     raise typer.Exit(0 if sweep_in_terminal(variants, device, out, ray) else 1)
@@ -100,12 +93,12 @@ def read(
     as_json: AsJson = False,
 ) -> None:
     """Read the handwritten digits in pictures and drawings."""
-    from core.model import load, locate
-    from core.reading import read_files
+    from core.ink.inputs import read_files
+    from core.models.model import load, locate
 
     network = load(path := locate(model))
     if not (network.is_ours or as_json):
-        from core.catalogue import Entry
+        from core.models.catalogue import Entry
 
         print(f"{path.name}: {Entry.of_file(path).facts()}", file=sys.stderr)
     failed = False
@@ -118,7 +111,8 @@ def read(
         elif result["status"] == "blank":
             print(f"{result['source']}: blank")
         else:
-            text, doubt = result["text"].replace("\n", " / "), "not sure, " * (result["status"] == "unsure")
+            text = result["text"].replace("\n", " / ")
+            doubt = "not sure, " if result["status"] == "unsure" else ""
             print(f"{result['source']}: {text} ({doubt}{result['confidence']:.1%})")
     raise typer.Exit(int(failed))
 
@@ -130,7 +124,7 @@ def floor(
     as_json: AsJson = False,
 ) -> None:
     """The floor that a softmax before CrossEntropyLoss puts under the loss, and what a plateau means."""
-    from core import plateau
+    from core.analysis import plateau
 
     facts = plateau.explain(classes, loss)
     if as_json:
@@ -152,7 +146,7 @@ def app(
 ) -> None:
     """Start the app. Further options go to `streamlit run`, such as --server.port 8600."""
     if models:
-        from core import catalogue
+        from core.models import catalogue
 
         entries = [catalogue.locate(name) for name in models]
         print(*(f"{entry.label}: {entry.facts()}" for entry in entries), sep="\n", flush=True)
@@ -169,7 +163,8 @@ def export_site(
     folder: Annotated[Path, Argument(help="New or empty.")], model: ModelName = paths.DEFAULT_MODEL
 ) -> None:
     """Write a static page that reads a drawn digit in the browser, with no server code."""
-    from core import catalogue, site
+    from core.models import catalogue
+    from core.publish import site
 
     site.export(catalogue.locate(model), folder)
     print(f"Wrote the page. To see it: python -m http.server --bind localhost --directory {shlex.quote(str(folder))}")
@@ -185,8 +180,8 @@ def deploy(
     """Put the app on a public Hugging Face Space."""
     from tempfile import TemporaryDirectory
 
-    from core import catalogue
-    from core.deploy import check_name, require_token, stage, upload
+    from core.models import catalogue
+    from core.publish.deploy import check_name, require_token, stage, upload
 
     check_name(space)
     if model and not static:
@@ -206,6 +201,7 @@ def deploy(
 
 def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # for any file's name
+    hush_pillow()
     try:
         cli()
     except LabError as error:

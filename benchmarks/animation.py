@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from benchmarks.browser import Server, canvas_corner, choose, chromium
 from core import paths
+from tests.driving import Server, canvas_corner, choose, chromium
 
 WIDTH = 900
 ANGLES = np.linspace(-2.6, 2.2, 11)

@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 from playwright.sync_api import Browser, Page
 
-from benchmarks.browser import SEVEN, Server, chromium, draw
+from tests.driving import SEVEN, Server, chromium, draw
 
 REPEATS = 3
 Measure = tuple[str, float]

@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.app import write_photo
-from benchmarks.browser import SEVEN, canvas_corner, chromium, free_port
 from core import paths
+from tests.driving import SEVEN, canvas_corner, chromium, free_port
 
 REPEATS = 3
 COMMANDS = (

@@ -14,21 +14,22 @@ import numpy as np
 import typer
 from PIL import Image, ImageDraw
 
-from core import extra_data, runs
-from core.extra_data import Sample
+from core.ink import extra_data
+from core.ink.extra_data import Sample
 from core.ink.pictures import Picture
 from core.ink.pieces import Ink
+from core.ink.reading import read
 from core.ink.strokes import Drawing, Stroke
-from core.model import load, locate
+from core.models.model import load, locate
 from core.paths import DEFAULT_MODEL
-from core.reading import read
+from core.runs import store
 
 Case = tuple[Ink, str]
 DOODLE = "doodle"
 
 
 def held_out(name: str) -> set[str]:
-    return next(set(used.held_out) for used in runs.shipped()[DEFAULT_MODEL].record.data if used.name == name)
+    return next(set(used.held_out) for used in store.shipped()[DEFAULT_MODEL].record.data if used.name == name)
 
 
 def unseen(path: Path) -> list[Sample]:
@@ -58,7 +59,7 @@ def painted(strokes: list[Stroke], rng: np.random.Generator) -> Picture:
     for stroke in strokes:
         pen.line([tuple(point) for point in stroke * height + margins[0]], ink, brush, "curve")
     image.save(file, "PNG")
-    return Picture(file)
+    return Picture.open(file)
 
 
 def numbers(samples: list[Sample], rng: np.random.Generator) -> Iterator[tuple[list[Stroke], str]]:
@@ -82,11 +83,15 @@ def cases(data: Path) -> Iterator[tuple[str, list[Case]]]:
     yield "the same, painted into files", [(painted(unit(one), rng), str(one.label)) for one in pen[::2]]
     yield "the same, set in lines: lines right", [(drawing(ink), text) for ink, text in numbers(pen, rng)]
     writers, scans = held_out("scans.zip"), extra_data.picture_files(data / "pictures/scans.zip")
-    yield "scanned cells", [(Picture(io.BytesIO(png)), str(label)) for label, who, _, png in scans if who in writers]
+    yield (
+        "scanned cells",
+        [(Picture.open(io.BytesIO(png)), str(label)) for label, who, _, png in scans if who in writers],
+    )
     with (data / "pictures/photos/labels.csv").open() as file:
         labels = {row["file"]: row["text"].replace(" ", "\n") for row in csv.DictReader(file)}
     photos: list[Case] = [
-        (Picture(io.BytesIO((data / "pictures/photos" / name).read_bytes())), text) for name, text in labels.items()
+        (Picture.open(io.BytesIO((data / "pictures/photos" / name).read_bytes())), text)
+        for name, text in labels.items()
     ]
     yield "photos and paint files of one digit", [case for case in photos if len(case[1]) == 1]
     yield "photos of several digits: lines right", [case for case in photos if len(case[1]) > 1]

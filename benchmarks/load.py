@@ -14,9 +14,10 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from benchmarks.browser import SEVEN, Server
 from benchmarks.session import Tab, open_tab
-from core import runs, visitors
+from core.runs import store
+from core.server import visitors
+from tests.driving import SEVEN, Server
 
 STROKE_SECONDS, POINTS = 0.8, 48
 BETWEEN_DIGITS = (2, 4)
@@ -86,7 +87,7 @@ async def a_class(server: Server, size: int, drawing: bool, tally: Tally) -> flo
         for pen in pens:
             pen.cancel()
     tally.faults += [fault for tab in (*trains, *draws) for fault in tab.faults]
-    made = [run for cookie in cookies for run in runs.stored(visitors.name_of(cookie.partition("=")[2]))]
+    made = [run for cookie in cookies for run in store.stored(visitors.name_of(cookie.partition("=")[2]))]
     if [run.record.status for run in made] != ["finished"] * size:
         tally.faults.append(f"Runs were lost: {[run.record.status for run in made]}")
     return max(run.record.ended or 0 for run in made) - start

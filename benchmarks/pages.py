@@ -12,8 +12,9 @@ from pathlib import Path
 import typer
 from playwright.sync_api import Page
 
-from benchmarks.browser import Server, choose, chromium, enter
-from core import runs, visitors
+from core.runs import store
+from core.server import visitors
+from tests.driving import Server, choose, chromium, enter
 
 Measure = tuple[str, float]
 QUIET_MS = 700
@@ -96,7 +97,7 @@ def draw(page: Page) -> Iterator[Measure]:
 
 
 def store_runs(home: Path, visitor: str, count: int) -> None:
-    sources = [run.folder for run in runs.other_seeds()]
+    sources = [run.folder for run in store.other_seeds()]
     for number in range(count):
         shutil.copytree(sources[number % len(sources)], home / "runs" / visitor / secrets.token_hex(16))
 

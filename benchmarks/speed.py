@@ -9,10 +9,10 @@ import typer
 
 from benchmarks import peers
 from benchmarks.trials import in_fresh_process, on_test_set, spread
-from core import recipe
 from core.mnist import TRAIN_SIZE
-from core.recipe import Recipe
-from core.runs import Device
+from core.recipes import recipe
+from core.recipes.recipe import Recipe
+from core.runs.run import Device
 
 PEER_OF = {"sprint": "one-epoch", "quick": "small", "classic": "classic", "small": "small", "tiny": None}
 

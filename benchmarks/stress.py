@@ -17,7 +17,7 @@ from PIL import Image, ImageDraw
 from playwright.sync_api import Browser
 
 from benchmarks.app import route_time, shows
-from benchmarks.browser import SEVEN, Server, chromium
+from tests.driving import SEVEN, Server, chromium
 
 UPLOADS, SIZE = 30, (8000, 6000)
 

@@ -12,9 +12,9 @@ from typing import Any, TypeVar
 
 from core import mnist
 from core.errors import LabError
-from core.model import Model
-from core.recipe import Recipe
-from core.runs import Device, Run
+from core.models.model import Model
+from core.recipes.recipe import Recipe
+from core.runs.run import Device, Run
 
 VALIDATION_SIZE = 10_000
 Result = TypeVar("Result")
@@ -33,8 +33,8 @@ def spread(values: Sequence[float], scale: float = 1, digits: int = 2) -> str:
 
 def on_test_set(recipe: Recipe, device: Device) -> dict[str, float]:
     """A whole run, as the worker makes it."""
-    from training import machine
-    from training.execute import execute
+    from training.jobs import machine
+    from training.jobs.execute import execute
 
     machine.prepare()
     with tempfile.TemporaryDirectory() as folder:
@@ -59,11 +59,11 @@ def on_validation_set(recipe: Recipe) -> dict[str, float]:
     from training.data import Examples
     from training.export import export
     from training.loop import train
-    from training.meter import Meter
+    from training.watch.meter import Meter
 
     pixels, labels = mnist.load("train")
-    kept = mnist.Digits(pixels[:-VALIDATION_SIZE], labels[:-VALIDATION_SIZE])
-    held_out = mnist.Digits(pixels[-VALIDATION_SIZE:], labels[-VALIDATION_SIZE:])
+    kept = mnist.LabelledImages(pixels[:-VALIDATION_SIZE], labels[:-VALIDATION_SIZE])
+    held_out = mnist.LabelledImages(pixels[-VALIDATION_SIZE:], labels[-VALIDATION_SIZE:])
     recipe = recipe.changed({"epochs": recipe.epochs * len(labels) / len(kept.labels)})
     meter, cpu = Meter(lambda table, row: None), torch.device("cpu")
     network = train(recipe, Examples.on(cpu, kept), Examples.on(cpu, held_out), meter)

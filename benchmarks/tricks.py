@@ -7,10 +7,10 @@ from unittest import mock
 import typer
 
 from benchmarks.trials import in_fresh_process, on_validation_set, spread
-from core import recipe
+from core.recipes import recipe
 
 PLAIN_KERNELS = "training.loop.speed_up"
-PLAIN_MEMORY = "training.machine.keep_freed_memory"
+PLAIN_MEMORY = "training.jobs.machine.keep_freed_memory"
 Change = dict[str, Any] | str  # settings, or the name of a function to leave out
 
 
@@ -33,7 +33,7 @@ def tricks() -> list[tuple[str, str, Change]]:
 
 
 def trial(preset: str, change: Change, seed: int) -> dict[str, float]:
-    from training import machine
+    from training.jobs import machine
 
     with ExitStack() as stack:
         if isinstance(change, str):

@@ -7,8 +7,9 @@ import time
 from pathlib import Path
 
 from benchmarks.app import shows
-from benchmarks.browser import Server, chromium
-from core import paths, recipe
+from core import paths
+from core.recipes import recipe
+from tests.driving import Server, chromium
 
 
 def main(presets: list[str]) -> None:

@@ -29,5 +29,5 @@ def stay_small() -> None:
 
 
 def give_back() -> None:
-    """After a large job. By itself, glibc returns only the freed pages at the very end of an arena."""
+    """Return freed memory after a large job. By itself, glibc returns only the pages at the end of an arena."""
     _call("malloc_trim", 0)

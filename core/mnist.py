@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 from core import paths
 from core.errors import LabError
 
-TRAIN_SIZE = 60_000
+SIDE, CLASSES = 28, 10
+IMAGE_SHAPE, PIXELS = (1, SIDE, SIDE), SIDE * SIDE
+TRAIN_SIZE, TEST_SIZE = 60_000, 10_000
 BOX = 20  # each digit is fitted into this many pixels square
-NOT_A_DIGIT = 10  # the label of a scribble; MNIST itself has none
+NOT_A_DIGIT = CLASSES  # the label of a scribble; MNIST itself has none
 BUNDLED = paths.ASSETS / "mnist"
 # Of the unpacked bytes, so that any mirror's packing will do.
 MD5 = {
@@ -31,7 +33,7 @@ Split = Literal["train", "test"]
 Images = NDArray[np.float32]  # [N, 1, 28, 28], 0 to 1, white ink on black
 
 
-class Digits(NamedTuple):
+class LabelledImages(NamedTuple):
     pixels: NDArray[np.uint8]  # [N, 1, 28, 28]
     labels: NDArray[np.int64]  # [N]
 
@@ -66,6 +68,6 @@ def labels(split: Split) -> NDArray[np.int64]:
 
 
 @cache
-def load(split: Split) -> Digits:
+def load(split: Split) -> LabelledImages:
     pixels = np.frombuffer(unpack(f"{PREFIX[split]}-images-idx3-ubyte.gz"), np.uint8, offset=16)
-    return Digits(pixels.reshape(-1, 1, 28, 28), labels(split))
+    return LabelledImages(pixels.reshape(-1, *IMAGE_SHAPE), labels(split))

@@ -11,7 +11,8 @@ PRESETS = ASSETS / "presets"
 SHIPPED = ASSETS / "models"
 OTHER_SEEDS = ASSETS / "seeds"  # of the twins
 INK_GRAPH = ASSETS / "ink.onnx"
-COMMAND = "digitlab" if ROOT.parent.name in ("site-packages", "dist-packages") else "python cli.py"
+PACKAGE = __name__.removesuffix("core.paths")  # "digitlab." once installed, and empty in a checkout
+COMMAND = "digitlab" if PACKAGE else "python cli.py"
 DEFAULT_MODEL = "reader"
 MODEL_FILE, ANSWERS_FILE = "model.onnx", "answers.npy"
 

@@ -4,15 +4,18 @@ from functools import partial
 
 import streamlit as st
 
-from core import answers, compare, mnist, runs
+from core import mnist
+from core.analysis import compare
+from core.analysis.compare import MAX_COMPARED, SIGNIFICANT, Paired, SeedGroup
 from core.charts import compare as charts
 from core.charts.curves import ACCURACY, LOSS
-from core.compare import MAX_COMPARED, SIGNIFICANT, Group, Paired
 from core.errors import LabError
 from core.inside import figures
-from core.runs import LOG, STEPS, Run
+from core.models import answers
+from core.runs import store
+from core.runs.run import LOG, STEPS, Run
 from pages.widgets import address, chart, figure, manage
-from pages.widgets.text import download, plain, prose, refusals, table
+from pages.widgets.text import download, escape_markdown, prose, showing_errors, table
 from pages.widgets.visitor import visible_runs
 
 AT_FIRST = ["classic", "classic-fixed", "mlp", "small"]
@@ -24,10 +27,10 @@ LOSSES = {
 
 
 def pick_runs() -> tuple[list[Run], list[Run]]:
-    """Those that are chosen, and all that could be."""
+    """The runs that are chosen, and all that could be."""
     linked = address.arriving("runs", lambda text: list(dict.fromkeys(filter(None, text.split(","))))[:MAX_COMPARED])
     wanted = linked or st.session_state.get("compared")
-    choices = visible_runs(wanted or []) | {run.id: run for run in runs.other_seeds()}
+    choices = visible_runs(wanted or []) | {run.id: run for run in store.other_seeds()}
     own = [run.id for run in choices.values() if run.finished and not run.shipped]
     if wanted is None:
         wanted = own[:4] + AT_FIRST[len(own) :]
@@ -57,12 +60,12 @@ def is_whole(run: Run) -> bool:
     try:
         run.check_whole()
     except LabError as error:
-        st.warning(plain(f"{error} It is left out."))
+        st.warning(escape_markdown(f"{error} It is left out."))
         return False
     return True
 
 
-def settings_table(groups: list[Group]) -> None:
+def settings_table(groups: list[SeedGroup]) -> None:
     def results(field: str, scale: float, decimals: int) -> list[str]:
         return [
             spread.text(scale, decimals) if (spread := group.result(field)) else group.runs[0].record.status
@@ -82,7 +85,7 @@ def settings_table(groups: list[Group]) -> None:
 
 
 @st.fragment
-def noise_or_not(finished: list[Run], groups: list[Group]) -> None:
+def noise_or_not(finished: list[Run], groups: list[SeedGroup]) -> None:
     by_label = {run.label: run for run in finished}
     leads = [group.runs[0] for group in groups if group.runs[0].finished]
     second = list(by_label).index(leads[1].label) if len(leads) > 1 else 1
@@ -91,10 +94,10 @@ def noise_or_not(finished: list[Run], groups: list[Group]) -> None:
             by_label[st.selectbox(label, by_label, at, width=260)]
             for label, at in (("This run", 0), ("against", second))
         ]
-    with refusals():
+    with showing_errors():
         scored = [answers.of(run.model_path) for run in pair]
         paired, labels = Paired.of(*scored), mnist.labels("test")
-        better = plain(pair[len(paired.only_second) > len(paired.only_first)].label)
+        better = escape_markdown(max(pair, key=lambda run: run.test_accuracy or 0).label)
         verdict = (
             f"{better} is better by more than noise"
             if paired.p_value < SIGNIFICANT
@@ -109,7 +112,7 @@ def noise_or_not(finished: list[Run], groups: list[Group]) -> None:
         ranks = figure.one_page(ranks, f"page.{pair[0].id}.{pair[1].id}", 16)
         for side, (column, run, only) in enumerate(zip(columns, pair, paired, strict=True)):
             with column:
-                st.markdown(f"**{len(only):,} that only {plain(run.label)} gets right**")
+                st.markdown(f"**{len(only):,} that only {escape_markdown(run.label)} gets right**")
                 shown = [only[rank] for rank in ranks if rank < len(only)]
                 captions = [f"{labels[n]}, not {scored[1 - side].digits[n]}" for n in shown]
                 figure.show(figures.test_images(shown, captions), f"only_{side}")

@@ -2,13 +2,15 @@
 
 import streamlit as st
 
-from core import links, mnist, reading
+from core import mnist
 from core.charts.base import Axis, lines
+from core.ink import reading
+from core.server import links
 from pages.inside_tabs import Subject, data, filters, layers, mistakes, moving, why
 from pages.widgets import address, chart, latest
 from pages.widgets.canvas import current_strokes, take_linked_drawing
 from pages.widgets.latest import DRAWING, TEST
-from pages.widgets.text import plain
+from pages.widgets.text import escape_markdown
 from pages.widgets.visitor import pick_model
 
 TABS = {
@@ -44,12 +46,12 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         centre = st.toggle("Scale and centre", **address.choice("centre", (True, False)))
         digits = reading.read(inks[source], entry.network, centre).digits
         digit = max(digits, key=lambda digit: max(digit.pieces)) if source == DRAWING else digits[0]
-        image, origin = digit.steps.centred, f"Your {'last' if source == DRAWING else 'first'} digit is read"
+        image, origin = digit.drawn.centred, f"Your {'last' if source == DRAWING else 'first'} digit is read"
     address.keep("drawing", links.of_drawing(current_strokes() if source == DRAWING else []))
     subject = Subject(entry, image)
     with st.container(gap=None, key="prose_verdict"):
         st.markdown(f"{origin} as **{subject.answer}** with {subject.probs.max():.1%} confidence.")
-        st.caption(plain(entry.facts()))
+        st.caption(escape_markdown(entry.facts()))
 
 for tab, show in zip(
     st.tabs(list(TABS), key=address.choice("tab", TABS)["key"], on_change="rerun"), TABS.values(), strict=True

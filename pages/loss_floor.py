@@ -3,18 +3,21 @@
 import numpy as np
 import streamlit as st
 
-from core import floor, mnist, model, paths, plateau, published, recipe, runs, twins
+from core import mnist, paths
+from core.analysis import floor, plateau, published, twins
 from core.charts import floor as floor_charts
 from core.charts.bars import digit_bars
 from core.charts.base import BLUE, RED, Axis
 from core.charts.curves import ACCURACY, LOSS, SOFTMAX_FLOOR, side_by_side
-from core.compare import Spread
 from core.inside import figures
-from core.runs import LOG, Run
-from core.trainer import trainer
+from core.mnist import CLASSES
+from core.models import model
+from core.recipes import recipe
+from core.runs.run import LOG, Run
+from core.server.scheduler import scheduler
 from pages.widgets import address, chart, figure
 from pages.widgets.progress import live
-from pages.widgets.text import PROSE_WIDTH, plain, prose, refusals
+from pages.widgets.text import PROSE_WIDTH, escape_markdown, prose, showing_errors
 from pages.widgets.visitor import visitor
 
 PAIRINGS = """
@@ -40,7 +43,7 @@ def symptom(pair: list[Run]) -> None:
 
 @st.fragment
 def one_prediction() -> None:
-    logits = np.zeros(10)
+    logits = np.zeros(CLASSES)
     logits[3] = 2
     logits[7] = st.slider(
         "Score for the true digit, 7 (its rival 3 scores 2, the rest 0)",
@@ -72,7 +75,7 @@ def any_number_of_classes() -> None:
             "4. So the loss is never below $\\ln(e + K - 1) - 1$. A certain mistake costs exactly 1 more.\n\n"
             "The argmax is unharmed, since softmax keeps the order of its inputs. That is why the bug hides so well."
         )
-        classes = st.number_input("Classes, K", width=200, **address.number("classes", 10, 2, floor.MAX_CLASSES))
+        classes = st.number_input("Classes, K", width=200, **address.number("classes", CLASSES, 2, floor.MAX_CLASSES))
         with st.container(horizontal=True):
             st.metric("Floor", f"{floor.floor(classes):.4f}")
             st.metric("Ceiling", f"{floor.ceiling(classes):.4f}")
@@ -92,7 +95,7 @@ def stuck_at() -> None:
             **address.number_or_nothing("loss", 1.49, -1e9, 1e9),
         )
         classes = st.number_input(
-            "with this many classes", width=200, **address.number_or_nothing("among", 10, 2, floor.MAX_CLASSES)
+            "with this many classes", width=200, **address.number_or_nothing("among", CLASSES, 2, floor.MAX_CLASSES)
         )
     if loss is None or classes is None:
         st.caption("Type both numbers to see the likely causes.")
@@ -100,7 +103,7 @@ def stuck_at() -> None:
     causes = plateau.explain(classes, loss)["causes"]
     with st.container(border=True, width=PROSE_WIDTH):
         for cause in causes:
-            st.markdown(f"**{cause['name'][0].upper()}{cause['name'][1:]}.** {plain(cause['text'])}")
+            st.markdown(f"**{cause['name'][0].upper()}{cause['name'][1:]}.** {escape_markdown(cause['text'])}")
         if not causes:
             st.markdown(plateau.NONE_OF_THESE)
     st.caption(f"In a terminal: `{paths.COMMAND} floor --classes {classes} --loss {loss:g}`")
@@ -118,25 +121,20 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     pressed = st.button("Train the twins again", icon=":material/play_arrow:")
     whose = st.empty()
 if pressed:
-    with refusals():
+    with showing_errors():
         for twin in missing:
-            trainer.submit(visitor().name, twin, "auto")
+            scheduler.submit(visitor().name, twin, "auto")
 stored = visitor().runs()
 own = twins.among(stored, seed)
-shipped = [runs.shipped()[name] for name in twins.NAMES]
+shipped = twins.shipped()
 with curves:
     live(stored, lambda: symptom(own or shipped))
 
 pair = shipped
-if own and all(run.finished for run in own):
-    with refusals():  # a damaged twin leaves the shipped pair
-        for run in own:
-            run.check_whole()
-        model.load(own[0].model_path)
-        pair = own
+with showing_errors():  # a damaged twin leaves the shipped pair
+    pair = own if twins.can_tell_the_story(own) else shipped
 if pair is own:
-    before, after = (run.record.test_accuracy or 0 for run in own)
-    whose.markdown(f"These are your twins of seed {seed}: the fix gains **{100 * (after - before):.2f} points**.")
+    whose.markdown(f"These are your twins of seed {seed}: the fix gains **{100 * twins.gain(own):.2f} points**.")
 elif own:
     whose.markdown(f"Above are your twins of seed {seed}. Until both finish, the rest is of the shipped pair.")
 else:
@@ -174,16 +172,15 @@ with picture:
     chart.show(floor_charts.gradients())
 with examples:
     st.markdown(f"**{len(stuck)} test images get p(true) below {twins.STUCK_BELOW:.1%}.** Some, and their gradients:")
-    shown = stuck[:: max(len(stuck) // 21, 1)][:21]
+    shown = images.some_stuck(21)
     captions = [f"{labels[n]} as {images.probs[n].argmax()}\n{images.gradient(n):.1g}" for n in shown]
     figure.show(figures.test_images(shown, captions), "stuck_images")
-with_bug, without = twins.accuracies()
-gain = Spread.of([after - before for before, after in zip(with_bug, without, strict=True)])
+seeds, with_bug, without, gain = twins.over_seeds()
 prose(
     "The optimiser is handed the gradient, and the extra softmax multiplies that by p(true). Without it, "
     "each of these mistakes would push its true score up with a gradient of about −1. With it, they teach nothing.\n\n"
-    f"Over {len(with_bug)} seeds, the accuracy is {Spread.of(with_bug).text(100)}% with the bug and "
-    f"{Spread.of(without).text(100)}% without: **the fix gains {gain.text(100)} points** "
+    f"Over {seeds} seeds, the accuracy is {with_bug.text(100)}% with the bug and "
+    f"{without.text(100)}% without: **the fix gains {gain.text(100)} points** "
     "(mean and standard deviation)."
 )
 
@@ -210,7 +207,7 @@ st.code(
     width=PROSE_WIDTH,
 )
 prose("Give the loss raw scores, and apply softmax only where you need probabilities, as the exported model does.")
-st.markdown(PAIRINGS.format(smoothed=floor.least_loss(10, 0.2), least=floor.floor()), width=PROSE_WIDTH)
+st.markdown(PAIRINGS.format(smoothed=floor.least_loss(CLASSES, 0.2), least=floor.floor()), width=PROSE_WIDTH)
 prose(
     "A second `log_softmax` changes nothing. Label smoothing has a floor too, but it is no fault: the target itself "
     "is unsure, and a wrong answer still gets its full gradient."

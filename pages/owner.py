@@ -5,19 +5,20 @@ from pathlib import Path
 
 import streamlit as st
 
-from core import quota, runs
 from core.errors import LabError
-from core.quota import Limits
-from core.runs import Run
-from core.trainer import trainer
+from core.runs import store
+from core.runs.run import BY_OWNER, Run
+from core.server import quota
+from core.server.quota import Limits
+from core.server.scheduler import scheduler
 from pages.widgets import figure, manage
 from pages.widgets.fields import field
 from pages.widgets.progress import progress
-from pages.widgets.text import refusals, table
+from pages.widgets.text import showing_errors, table
 from pages.widgets.visitor import visitor
 
 QUEUE_SHOWN, RUNS_SHOWN = 20, 15
-NAMES = {runs.COMMAND_LINE: "the command line", visitor().name: "you"}
+NAMES = {store.COMMAND_LINE: "the command line", visitor().name: "you"}
 
 
 def whose(folder: Path) -> str:
@@ -31,14 +32,14 @@ def status(run: Run | None) -> str:
 @st.fragment(run_every=1.5)
 def queue() -> None:
     """It never reruns the page, which would close an open dialog."""
-    queued = [runs.open_if_readable(run.folder) for run in trainer.queue()]
-    active = [run for run in (*queued, *runs.stored(runs.COMMAND_LINE)) if run and run.active]
+    queued = [store.open_if_readable(run.folder) for run in scheduler.queue()]
+    active = [run for run in (*queued, *store.stored(store.COMMAND_LINE)) if run and run.active]
     if not active:
         st.markdown("Nothing is training or waiting.")
     if queued:
-        st.button(f"Clear the queue of {len(queued)}", key="clear", on_click=trainer.stop_all, args=(runs.BY_OWNER,))
+        st.button(f"Clear the queue of {len(queued)}", key="clear", on_click=scheduler.stop_all, args=(BY_OWNER,))
     for run in active[:QUEUE_SHOWN]:
-        with refusals():
+        with showing_errors():
             progress(run, whose(run.folder))
 
 
@@ -55,7 +56,7 @@ def pick_from(label: str, counts: Counter[str]) -> str | None:
 
 
 def stored_runs() -> None:
-    stored = runs.stored_by_folder("*")
+    stored = store.stored_by_folder("*")
     st.header(f"{len(stored):,} stored runs", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         person = pick_from("Visitor", Counter(map(whose, stored)))
@@ -79,14 +80,14 @@ def stored_runs() -> None:
 
 def limits() -> None:
     values = Limits().model_dump()
-    with refusals():
+    with showing_errors():
         values = quota.limits().model_dump()
     with st.form("limits", border=False):
         with st.container(horizontal=True):
             for name, info in Limits.model_fields.items():
                 field(Limits, values, name, str(info.title).capitalize(), "limit", width=290)
         if st.form_submit_button("Save the limits", type="primary"):
-            with refusals():
+            with showing_errors():
                 quota.save(values)
                 st.success("Saved. They apply from the next run, and outlast a restart.")
 

@@ -8,11 +8,19 @@ from collections import defaultdict
 import pytest
 from hypothesis import settings
 
-from benchmarks.browser import Server, chromium
-from core import mnist, paths, runs
+from core import mnist, paths
+from core.runs import store
+from core.runs.run import RESERVE, STOP, Run
+from tests.driving import Server, chromium
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"browser", "shared_server", "scheduler", "hub", "ray_address"} & set(item.fixturenames):
+            item.add_marker("slow")
 
 
 @pytest.fixture(autouse=True)
@@ -32,7 +40,7 @@ def npm_cache(home, tmp_path_factory):
 @pytest.fixture(scope="session")
 def few_digits():
     train = mnist.load("train")
-    return mnist.Digits(train.pixels[:1280], train.labels[:1280])
+    return mnist.LabelledImages(train.pixels[:1280], train.labels[:1280])
 
 
 @pytest.fixture(scope="session")
@@ -51,8 +59,8 @@ def shared_server(tmp_path_factory):
 @pytest.fixture
 def server(shared_server):
     yield shared_server
-    for reserve in shared_server.home.glob(f"runs/*/*/{runs.RESERVE}"):  # a run left going would slow every later test
-        reserve.with_name(runs.STOP).touch()
+    for reserve in shared_server.home.glob(f"runs/*/*/{RESERVE}"):  # a run left going would slow every later test
+        reserve.with_name(STOP).touch()
 
 
 @pytest.fixture(scope="session")
@@ -95,7 +103,7 @@ def command_line(*arguments, **options):
     return done
 
 
-def eventually(condition, seconds=120):
+def eventually(condition, seconds=90):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "timed out"
@@ -105,6 +113,6 @@ def eventually(condition, seconds=120):
 
 def stored_copy(name, visitor, **changes):
     """A shipped run, as if this visitor had trained it."""
-    run = runs.Run.open(shutil.copytree(paths.find_run_folder(name), runs.new_folder(visitor)))
+    run = Run.open(shutil.copytree(paths.find_run_folder(name), store.new_folder(visitor)))
     run.update(created=time.time(), **changes)
     return run

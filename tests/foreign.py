@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from core import model
+from core.models import model
 
 
 def rewrapped(path, shape, last=None, scores=10):

@@ -3,6 +3,7 @@
 import io
 
 import numpy as np
+import pillow_heif
 from PIL import Image, ImageDraw
 
 
@@ -48,6 +49,7 @@ def written(text, paper="white", ink="black", mode="RGB", pen=6, zoom=2, pitch=8
 
 
 def encoded(image, form="PNG", **options):
+    pillow_heif.register_heif_opener()
     file = io.BytesIO()
     image.save(file, form, **options)
     return file.getvalue()

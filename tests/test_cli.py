@@ -6,13 +6,16 @@ import sys
 import pytest
 from PIL import Image, ImageDraw
 
-from benchmarks.browser import SEVEN
-from core import mnist, model, paths, recipe, runs
+from core import mnist, paths
 from core.errors import LabError
-from core.runs import LOG, STEPS, Run
+from core.models import model
+from core.recipes import recipe
+from core.runs.run import FILES, LOG, STEPS, Run
 from tests.conftest import command_line, eventually
+from tests.driving import SEVEN
 
 
+@pytest.mark.slow
 def test_a_short_real_training(tmp_path):
     done = command_line("train", "classic-fixed", "--epochs", 1, "--device", "cpu", "--out", tmp_path / "run")
     assert done.returncode == 0 and "epoch    1" in done.stdout
@@ -30,7 +33,7 @@ def test_a_short_real_training(tmp_path):
     assert before == {file: file.read_bytes() for file in (tmp_path / "run").iterdir()}
 
 
-@pytest.mark.parametrize("name", runs.FILES)
+@pytest.mark.parametrize("name", FILES)
 def test_a_new_run_never_replaces_somebodys_own_file(name, tmp_path):
     (tmp_path / name).write_text("mine")
     with pytest.raises(LabError, match=name):
@@ -38,6 +41,7 @@ def test_a_new_run_never_replaces_somebodys_own_file(name, tmp_path):
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [(name, "mine")]
 
 
+@pytest.mark.slow
 def test_ctrl_c_leaves_a_readable_stopped_run(tmp_path):
     command = [sys.executable, paths.ROOT / "cli.py", "train", "small", "--out", tmp_path]
     # A shell's background job would inherit an ignored Ctrl-C.

@@ -7,17 +7,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from core import answers, compare, diagnosis, mnist, model, recipe, runs
+from core import mnist
+from core.analysis import compare, diagnosis
+from core.analysis.compare import Paired
 from core.charts.base import BLUE, RED, colours
-from core.compare import Paired
-from core.runs import LOG
+from core.models import answers, model
+from core.recipes import recipe
+from core.runs import store
+from core.runs.run import LOG
 from tests.conftest import stored_copy
 
-SHIPPED = runs.shipped()
+SHIPPED = store.shipped()
 
 
 def test_runs_that_differ_only_in_seed_become_a_mean():
-    seeds = [run for run in [SHIPPED["classic"], *runs.other_seeds()] if run.recipe.name == "classic"]
+    seeds = [run for run in [SHIPPED["classic"], *store.other_seeds()] if run.recipe.name == "classic"]
     renamed_repeat, stopped = (
         stored_copy("classic", "ann", title="mine"),
         stored_copy("classic-seed-1", "ann", status="stopped"),

@@ -5,10 +5,12 @@ from http.server import SimpleHTTPRequestHandler
 import pytest
 from huggingface_hub import SpaceCard
 
-from benchmarks.browser import free_port
-from core import bundle, catalogue, deploy, paths, site
+from core import paths
 from core.errors import LabError
+from core.models import catalogue
+from core.publish import bundle, deploy, site
 from tests.conftest import command_line
+from tests.driving import free_port
 from tests.hub import Hub, serving
 
 

@@ -4,42 +4,17 @@ import numpy as np
 import onnx
 import pytest
 import torch
-from hypothesis import assume, given
-from hypothesis import strategies as st
+from hypothesis import given
 
-from core import answers, mnist, model, paths, recipe, runs
-from core.answers import Answers
-from core.errors import LabError
+from core import mnist, paths
+from core.models import answers, model
+from core.models.answers import Answers
+from core.recipes import recipe
+from core.runs import store
+from core.runs.run import LOG
+from tests.strategies import recipes
 from training.export import export
 from training.network import build_network
-
-convs = st.fixed_dictionaries(
-    {
-        "type": st.just("conv"),
-        "channels": st.sampled_from([2, 4, 6]),
-        "kernel": st.integers(1, 5),
-        "show": st.booleans(),
-    },
-    optional={"stride": st.integers(1, 2), "padding": st.integers(0, 2), "bias": st.booleans(), "groups": st.just(2)},
-)
-anywhere = ["relu", "gelu", "silu", "tanh", "sigmoid", "batch_norm", "batch_norm", "dropout", "normalise"]
-
-
-def of_type(*types):
-    return st.sampled_from(types).map(lambda name: {"type": name})
-
-
-@st.composite
-def recipes(draw):
-    layers = draw(st.lists(convs | of_type(*anywhere, "max_pool", "avg_pool", "dropout2d"), max_size=6))
-    layers += [draw(of_type("flatten", "global_avg_pool")), {"type": "linear", "features": 10}]
-    layers += draw(st.lists(of_type(*anywhere), max_size=2)) + draw(
-        st.lists(of_type("softmax", "log_softmax"), max_size=1)
-    )
-    try:
-        return recipe.validate({"layers": layers})
-    except LabError:
-        assume(False)
 
 
 def assert_export_matches(chosen):
@@ -84,7 +59,7 @@ AT_LEAST |= {"sprint": 0.99, "quick": 0.9941, "tiny": 0.9941, "reader": 0.996}
 
 @pytest.mark.parametrize("name", recipe.presets())
 def test_a_shipped_file_scores_what_its_record_says(name):
-    run = runs.shipped()[name]
+    run = store.shipped()[name]
     assert run.recipe == recipe.load(name) and run.record.seed == 0 and run.finished
     graph = run.model_path.read_bytes()
     assert str(paths.ROOT).encode() not in graph
@@ -96,7 +71,7 @@ def test_a_shipped_file_scores_what_its_record_says(name):
 
 
 def test_classic_reproduces_the_published_curve():
-    log = runs.shipped()["classic"].rows(runs.LOG)
+    log = store.shipped()["classic"].rows(LOG)
     assert log[0]["test_accuracy"] == pytest.approx(0.92, abs=0.015)
     assert log[-1]["test_loss"] == pytest.approx(1.49, abs=0.005)
-    assert runs.shipped()["small"].model_path.stat().st_size == pytest.approx(32_000, rel=0.05)
+    assert store.shipped()["small"].model_path.stat().st_size == pytest.approx(32_000, rel=0.05)

@@ -6,16 +6,20 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from core import extra_data, mnist, model, recipe, runs
+from core import mnist
 from core.errors import LabError
-from core.ink import strokes
+from core.ink import extra_data, strokes
+from core.ink.inputs import read_files
 from core.mnist import NOT_A_DIGIT
-from core.reading import read_files
+from core.models import model
+from core.recipes import recipe
+from core.runs import store
+from core.runs.run import RECORD, Run
 from tests.conftest import command_line
 from tests.handwriting import DIGITS, HOUSE, encoded, written
 from training.batches import Batches
 from training.data import Examples
-from training.mix import assemble
+from training.handwriting.mix import assemble
 from training.network import build_loss
 
 
@@ -81,23 +85,22 @@ def test_a_scribbles_target_is_even_over_the_ten_digits():
     torch.testing.assert_close(build_loss(chosen, scribbles=True)(outputs, torch.tensor([4, NOT_A_DIGIT, 9])), expected)
 
 
+@pytest.mark.slow
 def test_a_run_records_its_data_and_calibrates_unsure(pen, tmp_path):
     brief = ["--epochs", 0.05, "--set", "handwriting.digits=100", "--set", "handwriting.scribbles=100"]
     done = command_line("train", "reader", *brief, "--out", tmp_path / "run", "--extra-data", pen)
-    run = runs.Run.open(tmp_path / "run")
+    run = Run.open(tmp_path / "run")
     assert [used.name for used in run.record.data] == ["MNIST", "synthesised", "pen.jsonl"]
     assert run.trained_on in done.stdout and "no extra data" not in run.trained_on
-    assert (
-        "no extra data" in runs.Run(run.folder, run.record.model_copy(update={"data": run.record.data[:2]})).trained_on
-    )
-    assert str(tmp_path) not in (run.folder / runs.RECORD).read_text()
+    assert "no extra data" in Run(run.folder, run.record.model_copy(update={"data": run.record.data[:2]})).trained_on
+    assert str(tmp_path) not in (run.folder / RECORD).read_text()
     calibration = run.record.calibration
     assert model.load(run.model_path).unsure_below == calibration.unsure_below
     assert 0 < calibration.digits_unsure / calibration.digits < 0.01
 
 
 def test_the_shipped_reader_is_within_its_limits():
-    run = runs.shipped()["reader"]
+    run = store.shipped()["reader"]
     assert run.model_path.stat().st_size <= 1_000_000
     assert run.record.calibration.not_digits_unsure >= 0.9 * run.record.calibration.not_digits
 

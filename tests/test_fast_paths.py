@@ -10,16 +10,17 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from benchmarks.trials import on_test_set
-from core import recipe
-from core.runs import STEPS
-from tests.test_export import recipes
-from tests.test_loop import run_loop
+import digitlab
+from core import mnist
+from core.recipes import recipe
+from core.runs.run import STEPS
+from tests.looping import run_loop
+from tests.strategies import recipes
 from training.batches import Batches
 from training.data import Examples
-from training.muon import Muon, orthogonalise
+from training.fast.muon import Muon, orthogonalise
+from training.fast.speed_up import speed_up
 from training.network import build_network, edge_filters
-from training.speed_up import speed_up
 
 CPU = torch.device("cpu")
 
@@ -59,6 +60,28 @@ def test_orthogonalising_evens_out_the_singular_values_and_keeps_the_directions(
     assert inner.diag().min() > 0.65 and inner.diag().max() < 1.25
 
 
+@pytest.mark.parametrize("nesterov", [True, False])
+def test_muon_takes_the_steps_that_its_description_gives(nesterov):
+    """Written out here on the singular values themselves, and with PyTorch's own Adam for the last layer."""
+    torch.manual_seed(0)
+    settings = recipe.Optimiser(type="muon", lr=0.1, momentum=0.7, nesterov=nesterov, adam_lr=0.03)
+    hidden, last = (torch.randn(shape).double().requires_grad_() for shape in ((6, 2, 3, 3), (10, 6)))
+    expected, velocity, expected_last = hidden.detach().flatten(1).clone(), 0, last.detach().clone().requires_grad_()
+    muon, adam = Muon([hidden, last], settings), torch.optim.Adam([expected_last], 0.03, betas=(0.8, 0.99))
+    for _ in range(3):
+        hidden.grad, last.grad = torch.randn_like(hidden), torch.randn_like(last)
+        gradient, expected_last.grad = hidden.grad.flatten(1).clone(), last.grad.clone()
+        muon.step()
+        adam.step()
+        velocity = 0.7 * velocity + gradient
+        left, values, right = torch.linalg.svd(gradient + 0.7 * velocity if nesterov else velocity, full_matrices=False)
+        values /= values.norm()
+        for _ in range(3):
+            values = 3.4445 * values - 4.775 * values**3 + 2.0315 * values**5
+        expected = expected * 6**0.5 / expected.norm() - 0.1 * left @ values.diag() @ right
+    torch.testing.assert_close((hidden.detach().flatten(1), last), (expected, expected_last), atol=1e-6, rtol=0)
+
+
 def test_muon_takes_the_same_step_in_either_memory_layout():
     chosen = recipe.load("tiny")
     torch.manual_seed(0)
@@ -86,7 +109,7 @@ def test_focus_sees_everything_once_and_then_mostly_the_mistakes(few_digits):
     seen = []
     for _, labels in chain(batches.epoch(), batches.epoch()):
         answers = torch.where(labels == 3, 8, labels)  # wrong on every 3, and on nothing else
-        batches.note(10.0 * F.one_hot(answers, 10), labels)
+        batches.record_errors(10.0 * F.one_hot(answers, 10), labels)
         seen.append(labels)
     assert sorted(torch.cat(seen[:20]).tolist()) == sorted(few_digits.labels)
     assert (torch.cat(seen[20:]) == 3).float().mean() > 0.8
@@ -95,8 +118,10 @@ def test_focus_sees_everything_once_and_then_mostly_the_mistakes(few_digits):
 @pytest.mark.parametrize("name", ["classic", "small", "quick", "tiny"])
 def test_a_step_never_waits_for_the_device(few_digits, monkeypatch, name):
     """Fetching a number is what makes a GPU wait. Twice the steps in as many rows must fetch no more."""
-    monkeypatch.setattr("training.meter.STEP_ROWS", 2)
+    monkeypatch.setattr("training.watch.meter.STEP_ROWS", 2)
     monkeypatch.setattr("training.loop.speed_up", lambda network: network)  # only the CPU uses it
+
+    digits = mnist.LabelledImages(few_digits.pixels[:128], few_digits.labels[:128])
 
     def fetches(batch_size):
         calls = []
@@ -107,15 +132,14 @@ def test_a_step_never_waits_for_the_device(few_digits, monkeypatch, name):
                 return operator(*args, **kwargs or {})
 
         with Watch():
-            _, rows = run_loop(recipe.load(name).changed({"epochs": 1, "batch_size": batch_size}), few_digits)
+            _, rows = run_loop(recipe.load(name).changed({"epochs": 1, "batch_size": batch_size}), digits)
         return calls.count(torch.ops.aten._local_scalar_dense.default), len(rows[STEPS])
 
-    assert fetches(160) == fetches(80)
+    assert fetches(16) == fetches(8)
 
 
 def test_sprint_reaches_99_percent_with_a_seed_that_is_not_shipped():
-
-    assert on_test_set(recipe.load("sprint").changed({"seed": 11}), "cpu")["accuracy"] > 0.989
+    assert digitlab.train("sprint", seed=11, device="cpu").test_accuracy > 0.989
 
 
 @pytest.mark.parametrize("last", ["softmax", "log_softmax"])
@@ -124,7 +148,7 @@ def test_focus_takes_the_probabilities_of_a_network_that_ends_in_a_softmax(few_d
     batches = Batches(Examples.on(CPU, few_digits), recipe.validate({"layers": layers, "focus": {"share": 0.5}}))
     _, labels = next(batches.epoch())
     probs = 0.01 + 0.9 * F.one_hot(labels, 10)
-    batches.note(probs if last == "softmax" else probs.log(), labels)
+    batches.record_errors(probs if last == "softmax" else probs.log(), labels)
     torch.testing.assert_close(batches._error[batches._latest], torch.full((128,), 0.09))
 
 

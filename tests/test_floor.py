@@ -9,8 +9,13 @@ import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core import floor, mnist, model, plateau, recipe, runs, twins
+from core import mnist
+from core.analysis import floor, plateau, twins
 from core.errors import LabError
+from core.models import model
+from core.recipes import recipe
+from core.runs import store
+from core.runs.run import LOG
 from tests.conftest import command_line, stored_copy
 from training.network import build_layer, build_loss
 
@@ -108,7 +113,7 @@ def test_a_senseless_question_gets_a_message(classes, loss):
 
 
 def test_the_command_finds_the_accuracy_of_the_real_run():
-    last = runs.shipped()["classic"].rows(runs.LOG)[-1]
+    last = store.shipped()["classic"].rows(LOG)[-1]
     answer = json.loads(command_line("floor", "--loss", last["test_loss"], "--json").stdout)
     assert answer["floor"] == pytest.approx(1.46115, abs=1e-5)
     assert answer["causes"][0]["accuracy"] == pytest.approx(last["test_accuracy"], abs=0.001)
@@ -116,16 +121,16 @@ def test_the_command_finds_the_accuracy_of_the_real_run():
 
 
 def test_the_per_image_losses_are_two_spikes_that_average_to_the_log():
-    run = runs.shipped()["classic"]
+    run = store.shipped()["classic"]
     images = twins.per_image(model.load(run.model_path))
-    assert images.losses.mean() == pytest.approx(run.rows(runs.LOG)[-1]["test_loss"], abs=1e-5)
+    assert images.losses.mean() == pytest.approx(run.rows(LOG)[-1]["test_loss"], abs=1e-5)
     assert np.mean((images.losses < floor.floor() + 0.05) | (images.losses > floor.ceiling() - 0.05)) > 0.97
     for index in images.stuck():
         assert images.probs[index].argmax() != mnist.labels("test")[index] and abs(images.gradient(index)) < 0.002
 
 
 def test_five_seeds_of_each_twin_are_shipped():
-    shipped = [run.recipe for run in (*runs.shipped().values(), *runs.other_seeds())]
+    shipped = [run.recipe for run in (*store.shipped().values(), *store.other_seeds())]
     assert all(twin in shipped for seed in range(5) for twin in twins.recipes(seed))
     assert [len(accuracies) for accuracies in twins.accuracies()] == [5, 5]
 

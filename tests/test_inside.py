@@ -7,10 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 
-from core import answers, mnist, model, recipe, runs
+from core import mnist
 from core.inside import evidence, moving
 from core.inside.network import Network
-from tests.test_export import recipes
+from core.models import answers, model
+from core.recipes import recipe
+from core.runs import store
+from tests.strategies import recipes
 from training.export import export
 from training.network import build_network
 
@@ -18,7 +21,7 @@ SEVEN = mnist.load("test").images([0])
 
 
 def opened(name):
-    run = runs.shipped()[name]
+    run = store.shipped()[name]
     return Network(run.model_path, model.load(run.model_path), run.recipe)
 
 
@@ -35,7 +38,7 @@ def assert_cells_add_up(network, rng):
 
 @pytest.mark.parametrize("name", recipe.presets())
 def test_a_shipped_models_numbers_add_up(name):
-    network, run = opened(name), runs.shipped()[name]
+    network, run = opened(name), store.shipped()[name]
     assert sum(step.parameters for step in network.steps) == run.record.parameters
     assert sum(step.multiply_adds for step in network.steps) == sum(stage.multiply_adds for stage in run.recipe.stages)
     assert_cells_add_up(network, np.random.default_rng(0))
@@ -102,8 +105,8 @@ def test_moving_a_digit():
 
 @pytest.mark.parametrize("name", moving.PAIR)
 def test_the_shipped_accuracy_against_shift(name):
-    run, test = runs.shipped()[name], mnist.load("test")
-    shifted = mnist.Digits(np.pad(test.pixels, ((0, 0), (0, 0), (0, 0), (5, 0)))[..., :28], test.labels)
+    run, test = store.shipped()[name], mnist.load("test")
+    shifted = mnist.LabelledImages(np.pad(test.pixels, ((0, 0), (0, 0), (0, 0), (5, 0)))[..., :28], test.labels)
     (row,) = [row for row in run.rows(moving.TABLE) if row["right"] == 5]
     assert row["accuracy"] == pytest.approx(model.load(run.model_path).accuracy(shifted), abs=3e-4)
 

@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.browser import SEVEN
-from core import links, recipe
 from core.errors import LabError
-from tests.test_export import recipes
+from core.recipes import recipe
+from core.server import links
+from tests.driving import SEVEN
+from tests.strategies import recipes
 
 tenths = st.integers(-500, 4000).map(lambda whole: whole / 10)
 drawings = st.lists(st.lists(st.lists(tenths, min_size=2, max_size=2), min_size=1, max_size=30), max_size=5)

@@ -5,30 +5,21 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from benchmarks import peers
-from core import recipe
 from core.errors import LabError
-from core.recipe import Augment
-from core.runs import LOG, STEPS
-from training import machine
+from core.recipes import recipe
+from core.recipes.recipe import Augment
+from core.runs.run import LOG, STEPS
+from tests.looping import run_loop
+from tests.plain import classic_network, small_network
 from training.augment import augment
-from training.data import Examples
-from training.loop import train
-from training.meter import Diverged, Meter
+from training.jobs import machine
+from training.watch.meter import Diverged
 
 DEVICES = [
     "cpu",
     pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")),
     pytest.param("mps", marks=pytest.mark.skipif(not torch.backends.mps.is_available(), reason="no MPS device")),
 ]
-
-
-def run_loop(chosen, digits, device="cpu", test_size=None):
-    rows = {LOG: [], STEPS: []}
-    examples = Examples.on(torch.device(device), digits)
-    test = Examples(examples.pixels[:test_size], examples.labels[:test_size])
-    network = train(chosen, examples, test, Meter(lambda table, row: rows[table].append(row)))
-    return network, rows
 
 
 def plain_epoch(network, optimiser, digits, batch_size, schedule=None, prepare=lambda images: images):
@@ -54,7 +45,7 @@ def test_classic_takes_the_steps_of_plain_pytorch(few_digits):
     ours, rows = run_loop(recipe.load("classic").changed({"epochs": 1}), few_digits)
 
     torch.manual_seed(0)
-    plain = peers.classic_network()
+    plain = classic_network()
     loss = plain_epoch(plain, torch.optim.Adam(plain.parameters(), 0.001), few_digits, 100)
 
     assert_same_state(ours, plain, 1e-4)
@@ -70,7 +61,7 @@ def test_small_takes_the_steps_of_plain_pytorch(few_digits):
     ours, rows = run_loop(recipe.load("small").changed({"epochs": 1, "augment": {}}), few_digits)
 
     torch.manual_seed(0)
-    plain = peers.small_network()
+    plain = small_network()
     optimiser = torch.optim.SGD(plain.parameters(), 0.05, 0.9, weight_decay=0.0005, nesterov=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.05, total_steps=10)
     loss = plain_epoch(plain, optimiser, few_digits, 128, schedule, lambda images: (images - 0.1307) / 0.3081)

@@ -9,13 +9,17 @@ import pytest
 import torch
 from torch import nn
 
-from benchmarks.browser import SEVEN
-from core import catalogue, mnist, model, reading, recipe, runs, view
+from core import mnist
 from core.errors import LabError
+from core.ink import reading, view
 from core.ink.strokes import Drawing
 from core.inside import evidence
 from core.inside.network import Network
+from core.models import catalogue, model
+from core.recipes import recipe
+from core.runs import store
 from tests.conftest import command_line, stored_copy
+from tests.driving import SEVEN
 from tests.foreign import rewrapped
 from tests.handwriting import strokes_of
 from tests.test_inside import assert_cells_add_up
@@ -88,7 +92,7 @@ def test_another_runs_model_in_a_folder_is_scored_for_itself(other, answers_lost
     if answers_lost:
         (run.folder / "answers.npy").unlink()
     entry = catalogue.Entry.of_run(run)
-    assert entry.run is None and f"{runs.find(other).record.test_accuracy:.2%}" in entry.facts()
+    assert entry.run is None and f"{store.find(other).record.test_accuracy:.2%}" in entry.facts()
 
 
 def test_the_maps_of_a_reading_are_bounded():

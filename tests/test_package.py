@@ -8,11 +8,21 @@ import venv
 
 import pytest
 
-from benchmarks.browser import SEVEN, Server, draw
 from core import paths
+from core.publish import bundle
 from tests.browser.conftest import go_to, reads
+from tests.driving import SEVEN, Server, draw
 
 PIP = [sys.executable, "-m", "pip", "-q"]
+AS_A_LIBRARY = """
+import pathlib, sys
+before = list(sys.path)
+import digitlab
+assert digitlab.read("pen.jsonl").text == "7" and sys.path == before
+from digitlab.core.publish import deploy
+deploy.stage(pathlib.Path("staged"), None)
+assert not {"app", "cli", "core", "pages", "training"} & sys.modules.keys()
+"""
 
 
 def run(*command, **options):
@@ -39,6 +49,7 @@ def elsewhere(tmp_path):
     for name in ("core", "pages", "training"):
         (tmp_path / "work" / name).mkdir(parents=True)
         (tmp_path / "work" / name / "__init__.py").write_text("raise SystemExit('the wrong one')")
+    (tmp_path / "work/app.py").write_text("raise SystemExit('the wrong one')")
     (tmp_path / "work/pen.jsonl").write_text(json.dumps({"strokes": SEVEN}))
     return tmp_path / "work"
 
@@ -48,7 +59,10 @@ def test_from_a_wheel(tmp_path, elsewhere, home, visit):
     digitlab, package = install(tmp_path / "env", *tmp_path.glob("*.whl"))
     before = contents(package)
     assert "Requires-Dist: torch<2.15,>=2.14.1" in next(package.parent.glob("*-info/METADATA")).read_text()
-    assert "Dockerfile" in run(digitlab, "deploy", "ada/lab", "--dry-run", cwd=elsewhere)
+    assert (package / "py.typed").exists() and next(tmp_path.glob("*.whl")).stat().st_size < 35e6
+    run(digitlab.with_name("python"), "-c", AS_A_LIBRARY, cwd=elsewhere)
+    for name in bundle.files(bundle.FOR_A_SPACE):  # what an installed copy deploys is the checkout again
+        assert (elsewhere / "staged" / name).read_bytes() == (paths.ROOT / name).read_bytes()
     with Server(home, start=[digitlab, "app"], folder=elsewhere) as server:
         page = visit(server.url)
         reads(page, "")
@@ -61,6 +75,7 @@ def test_from_a_wheel(tmp_path, elsewhere, home, visit):
     assert contents(package) == before
 
 
+@pytest.mark.slow
 def test_from_a_git_url(tmp_path, elsewhere):
     if not (paths.ROOT / ".git").exists():
         pytest.skip("not a git checkout")

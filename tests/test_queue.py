@@ -4,16 +4,22 @@ import io
 import zipfile
 
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.utils.flop_counter import FlopCounterMode
 
-from core import estimate, paths, quota, recipe, runs
+from core import paths
 from core.errors import LabError
-from core.quota import Limits
-from core.runs import Run
-from core.trainer import Trainer
-from core.turns import Turns
+from core.recipes import recipe
+from core.runs import store
+from core.runs.run import RECORD, Run
+from core.server import estimate, quota
+from core.server.fair_queue import FairQueue
+from core.server.quota import Limits
+from core.server.scheduler import Scheduler
 from tests.conftest import stored_copy
+from training.network import build_network
 
 SPRINT = recipe.load("sprint")
 
@@ -23,7 +29,7 @@ def run_of(visitor, number):
 
 
 def test_a_newcomer_goes_before_anothers_second_run():
-    turns = Turns()
+    turns = FairQueue()
     for number, visitor in enumerate("aaab"):
         turns.add(run_of(visitor, number), 10)
     turns.start(turns.next())
@@ -38,7 +44,7 @@ def test_a_newcomer_goes_before_anothers_second_run():
 
 @given(st.lists(st.sampled_from(["a", "a", "a", "b", "c", "d", "next", "stop"]), max_size=60))
 def test_nobody_gets_more_than_two_runs_in_while_another_waits_for_one(events):
-    turns, passed_by = Turns(), {}
+    turns, passed_by = FairQueue(), {}
     for number, event in enumerate([*events, *["next"] * 60]):
         if len(event) == 1:
             turns.add(run_of(event, number), 1)
@@ -59,9 +65,20 @@ def test_nobody_gets_more_than_two_runs_in_while_another_waits_for_one(events):
 
 @pytest.mark.parametrize("name", recipe.presets())
 def test_every_preset_fits_the_limits_on_a_machine_three_times_slower(name):
-    chosen, run = recipe.load(name), runs.shipped()[name]
+    chosen = recipe.load(name)
     quota.check_recipe(chosen, 3 * estimate.seconds(chosen))
-    assert 1 / 1.5 < estimate._by_formula(chosen) / run.wall_seconds < 1.5
+
+
+def test_the_estimate_follows_pytorchs_own_count_of_the_work(monkeypatch):
+    """Its constants are fitted, so no test can judge them. What it multiplies them by is checked here."""
+    for name in dir(estimate):
+        if name.startswith("PER_"):
+            monkeypatch.setattr(estimate, name, int(name == "PER_MULTIPLY_ADD"))
+    chosen = recipe.load("classic").changed({"epochs": 2, "data_share": 0.01})
+    with FlopCounterMode(display=False) as counter:
+        build_network(chosen)(torch.zeros(1, 1, 28, 28))
+    passes = 3 * 2 * 600 + 3 * 10_000  # forward and backward in two epochs; a score after each, and of the export
+    assert estimate._by_formula(chosen) == passes * counter.get_total_flops() / 2
 
 
 def wide(*layers):
@@ -85,10 +102,10 @@ def wide(*layers):
 )
 def test_too_large_a_run_is_refused_by_name_until_the_owner_lifts_the_limit(changes, limit):
     with pytest.raises(LabError, match=f"Over the limit on .*{limit}"):
-        Trainer().submit("ann", SPRINT.changed(changes), "cpu")
-    assert not runs.stored("*")
+        Scheduler().submit("ann", SPRINT.changed(changes), "cpu")
+    assert not store.stored("*")
     quota.save(dict.fromkeys(Limits.model_fields, 10**12))
-    assert Trainer().submit("ann", SPRINT.changed(changes), "cpu").active
+    assert Scheduler().submit("ann", SPRINT.changed(changes), "cpu").active
 
 
 @pytest.mark.parametrize(
@@ -96,26 +113,26 @@ def test_too_large_a_run_is_refused_by_name_until_the_owner_lifts_the_limit(chan
 )
 def test_a_share_is_limited_per_visitor_and_in_all_and_nothing_is_deleted(limit, title):
     quota.save({f"{limit}_each": 2, limit: 3})
-    trainer, almost_a_minute = Trainer(), recipe.load("classic")
+    scheduler, almost_a_minute = Scheduler(), recipe.load("classic")
     for seed, visitor in enumerate(["ann", "ann", "bob"]):
-        trainer.submit(visitor, almost_a_minute.changed({"seed": seed}), "cpu")
+        scheduler.submit(visitor, almost_a_minute.changed({"seed": seed}), "cpu")
     for visitor, scope in (("ann", "per visitor"), ("bob", "in all")):
         with pytest.raises(LabError, match=f"{title}, {scope}"):
-            trainer.submit(visitor, almost_a_minute.changed({"seed": 9}), "cpu")
-    assert len(runs.stored("*")) == 3
+            scheduler.submit(visitor, almost_a_minute.changed({"seed": 9}), "cpu")
+    assert len(store.stored("*")) == 3
 
 
 def test_deleting_a_run_made_with_out_keeps_the_persons_folder(tmp_path):
     folder = stored_copy("sprint", "ann").folder.rename(tmp_path / "mine")
-    (name,) = runs.enlist([folder])
-    assert runs.enlist([folder]) == [name]
-    runs.delete(runs.find(name).folder)
-    assert runs.find(name) is None and Run.open(folder).model_path.exists()
+    (name,) = store.enlist([folder])
+    assert store.enlist([folder]) == [name]
+    store.delete(store.find(name).folder)
+    assert store.find(name) is None and Run.open(folder).model_path.exists()
 
 
 @given(st.lists(st.tuples(st.sampled_from("abcdef"), st.floats(16, 1800)), max_size=15), st.sampled_from("az"))
 def test_no_long_run_holds_up_a_short_one(long_runs, visitor):
-    turns = Turns()
+    turns = FairQueue()
     for number, (name, seconds) in enumerate(long_runs):
         turns.add(run_of(name, number), seconds)
     while ticket := turns.next():
@@ -126,15 +143,15 @@ def test_no_long_run_holds_up_a_short_one(long_runs, visitor):
 
 def test_runs_stopped_before_their_first_point_cost_nothing(monkeypatch):
     quota.save({"stored": 2})
-    trainer = Trainer()
+    scheduler = Scheduler()
     for visitor in ["ann"] * 3 + ["bob", "cy"]:
-        trainer.stop(trainer.submit(visitor, SPRINT, "cpu"))
-    assert len(runs.stored("ann")) == 1
-    monkeypatch.setattr(runs, "EMPTY_SECONDS", 0)
+        scheduler.stop(scheduler.submit(visitor, SPRINT, "cpu"))
+    assert len(store.stored("ann")) == 1
+    monkeypatch.setattr(store, "EMPTY_SECONDS", 0)
     kept = [stored_copy("sprint", "ann", status=status) for status in ("stopped", "finished")]
     with pytest.raises(LabError, match="None of them is yours"):
-        trainer.submit("newcomer", SPRINT, "cpu")
-    assert runs.stored("*") == kept[::-1]
+        scheduler.submit("newcomer", SPRINT, "cpu")
+    assert store.stored("*") == kept[::-1]
 
 
 def test_a_limit_of_zero_is_refused_and_nothing_is_saved():
@@ -147,9 +164,9 @@ def test_a_deleted_run_has_no_download_and_a_damaged_one_can_be_deleted():
     run = stored_copy("sprint", "ann")
     with zipfile.ZipFile(io.BytesIO(run.as_zip())) as archive:
         assert recipe.parse(archive.read(f"{run.folder_name}/recipe.toml"), "") == run.recipe
-    (run.folder / runs.RECORD).write_text("{")
-    assert runs.stored_by_folder("*") == {run.folder: None}
-    runs.delete(run.folder)
+    (run.folder / RECORD).write_text("{")
+    assert store.stored_by_folder("*") == {run.folder: None}
+    store.delete(run.folder)
     assert not run.folder.exists()
     with pytest.raises(LabError, match="has been deleted"):
         run.as_zip()

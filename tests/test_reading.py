@@ -8,12 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageOps
 
-from core import mnist, model
+from core import mnist
 from core.errors import LabError
 from core.ink.paper import ink_in
 from core.ink.pictures import Picture
+from core.ink.reading import read
 from core.ink.strokes import Drawing
-from core.reading import read
+from core.models import model
 from tests.handwriting import DIGITS, HOUSE, encoded, strokes_of, written
 
 TEXT = "2750\n4836"
@@ -23,7 +24,7 @@ numbers = st.lists(st.text("0123456789", min_size=1, max_size=5), min_size=1, ma
 def reading(ink):
     if isinstance(ink, Image.Image):
         ink = encoded(ink)
-    ink = Picture(io.BytesIO(ink)) if isinstance(ink, bytes) else Drawing(ink)
+    ink = Picture.open(io.BytesIO(ink)) if isinstance(ink, bytes) else Drawing(ink)
     result = read(ink, model.load(model.locate("reader"))).summary()
     return result["status"], result["text"]
 

@@ -4,8 +4,8 @@ from itertools import pairwise
 import pytest
 
 from cli import parse_settings
-from core import recipe, reproduce
 from core.errors import LabError
+from core.recipes import recipe, reproduce
 
 LINEAR = 'layers = [{type = "flatten"}, {type = "linear", features = 10}]\n'
 

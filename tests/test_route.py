@@ -7,8 +7,8 @@ import anyio
 import pytest
 from starlette.requests import Request
 
-from core import visitors
-from core.throttle import Caller, Refusal, Throttle
+from core.server import visitors
+from core.server.throttle import Caller, Refusal, Throttle
 from tests.handwriting import strokes_of
 
 

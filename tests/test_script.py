@@ -7,15 +7,17 @@ import sys
 import pytest
 import torch
 import torchvision
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from core import mnist, recipe, script
-from core.draft import Draft
-from core.runs import STEPS
-from tests.test_export import recipes
-from tests.test_loop import run_loop
-from training.mix import assemble
+from core import mnist
+from core.recipes import recipe, script
+from core.recipes.draft import Draft
+from core.runs.run import STEPS
+from tests.looping import run_loop
+from tests.strategies import recipes
+from training import augment
+from training.handwriting.mix import assemble
 
 CHOICES = {
     "init": ["pytorch", "he", "zeros"],
@@ -37,21 +39,28 @@ CHOICES = {
 def test_any_plain_recipe_takes_the_same_steps(few_digits, network, changes):
     chosen = network.changed(changes | {"epochs": 2.5, "data_share": 0.0008})
 
+    assume(not script.obstacles(chosen))
+
     class FewDigits:
         def __init__(self, *_, **__):
             self.data, self.targets = torch.tensor(few_digits.pixels[:64, 0]), torch.tensor(few_digits.labels[:64])
 
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(torchvision.datasets, "MNIST", FewDigits)
-        exec(script.write(chosen), theirs := {"print": lambda text: None})
-    ours, rows = run_loop(chosen, assemble(few_digits, chosen, []).training)
+    # In 64 bits, since Adam would turn 32 bits' rounding noise in a gradient of zero into whole steps.
+    torch.set_default_dtype(torch.float64)
+    augment._pixel_places.cache_clear()
+    try:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(torchvision.datasets, "MNIST", FewDigits)
+            exec(script.write(chosen), theirs := {"print": lambda text: None})
+        ours, rows = run_loop(chosen, assemble(few_digits, chosen, []).training)
+    finally:
+        torch.set_default_dtype(torch.float32)
+        augment._pixel_places.cache_clear()
     assert rows[STEPS][-1]["step"] == theirs["step"]
-    # Adam turns the rounding noise in a gradient of zero into whole steps.
-    tolerance = 2e-2 if chosen.optimiser.type == "adam" else 1e-3
-    for mine, other in zip(ours.parameters(), theirs["network"].parameters(), strict=True):
-        torch.testing.assert_close(mine, other, atol=tolerance, rtol=tolerance)
+    torch.testing.assert_close(list(ours.parameters()), list(theirs["network"].parameters()), atol=1e-6, rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_the_script_runs_by_itself(tmp_path):
     chosen = recipe.load("small").changed({"epochs": 0.01, "name": '"""\nraise SystemExit(1)', "about": "{steps}"})
     (tmp_path / script.FILE).write_text(text := script.write(chosen), "ascii")

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
-from benchmarks.browser import SEVEN
 from core import mnist, paths
 from core.errors import LabError
 from core.ink import strokes
-from training.ink import Ink
+from tests.driving import SEVEN
+from training.handwriting.ink_graph import InkGraph
 
 drawings = st.lists(
     st.lists(st.tuples(st.integers(0, 300), st.integers(0, 300)), min_size=1, max_size=8), min_size=1, max_size=3
@@ -47,7 +47,7 @@ def test_the_graph_draws_what_pillow_draws():
     assert np.abs(image[0, 0] - np.asarray(large.reduce(30)) / 255).mean() < 0.005
 
     feed["fit"] += 1
-    source = Ink()(*map(torch.tensor, feed.values()))[0]
+    source = InkGraph()(*map(torch.tensor, feed.values()))[0]
     np.testing.assert_allclose(strokes._ink_graph().run(["image"], feed)[0], source, atol=1e-4)
     assert b".py" not in paths.INK_GRAPH.read_bytes()
 

@@ -12,16 +12,21 @@ from pathlib import Path
 import psutil
 import pytest
 
-from benchmarks.browser import free_port
 from cli import parse_values
-from core import mnist, model, paths, recipe, runs, sweep
+from core import mnist, paths
+from core.analysis import sweep
 from core.errors import LabError
-from core.runs import STEPS, Run
+from core.models import model
+from core.recipes import recipe
+from core.runs import store
+from core.runs.run import STEPS, Run
 from tests.conftest import command_line, eventually
+from tests.driving import free_port
 
 SWEEP = ["sweep", "mlp", "--seeds", "2", "--set", "epochs=0.5", "--set", "optimiser.lr=0.05,1e20"]
 
 
+@pytest.mark.slow
 def test_a_second_call_goes_on_where_the_first_stopped(tmp_path):
     with subprocess.Popen([sys.executable, paths.ROOT / "cli.py", *SWEEP, "--out", tmp_path / "out"]) as process:
         eventually(lambda: list(tmp_path.glob(f"out/*-seed-1/{STEPS}")))
@@ -32,7 +37,7 @@ def test_a_second_call_goes_on_where_the_first_stopped(tmp_path):
     assert done.returncode == 0 and "2 diverged" in done.stdout
     assert first == {file: file.stat().st_mtime_ns for file in first}
 
-    linked = [runs.find(name) for name in re.search(r"compare\?runs=(\S+)", done.stdout)[1].split(",")]
+    linked = [store.find(name) for name in re.search(r"compare\?runs=(\S+)", done.stdout)[1].split(",")]
     accuracies = [run.record.test_accuracy for run in linked if run.finished]
     good, bad = csv.DictReader((tmp_path / "out/summary.csv").read_text("utf-8-sig").splitlines())
     assert (len(linked), good["name"], good["finished"], bad["not_finished"]) == (4, "mlp optimiser.lr=0.05", "2", "2")

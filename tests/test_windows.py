@@ -9,24 +9,24 @@ import psutil
 import pytest
 
 import cli
-from core import recipe
-from core.runs import Run
-from core.worker import Worker
-from training import machine
+from core.recipes import recipe
+from core.runs.run import Run
+from core.server.worker import Worker
+from training.jobs import machine
 
 
 @pytest.mark.parametrize("method", ["replace", "read_bytes"])
 def test_a_record_that_another_process_has_open_is_tried_again(tmp_path, monkeypatch, method):
-    run, real, refusals = Run.create(tmp_path / "run", recipe.load("mlp"), "cpu"), getattr(Path, method), [1] * 3
+    run, real, showing_errors = Run.create(tmp_path / "run", recipe.load("mlp"), "cpu"), getattr(Path, method), [1] * 3
 
     def in_use(*arguments):
-        if refusals and refusals.pop():
+        if showing_errors and showing_errors.pop():
             raise PermissionError(13, "The process cannot access the file")
         return real(*arguments)
 
     monkeypatch.setattr(Path, method, in_use)
     run.update(title="kept")
-    assert Run.open(run.folder).name == "kept" and not refusals
+    assert Run.open(run.folder).name == "kept" and not showing_errors
 
 
 def test_git_never_gets_the_workers_stdin(monkeypatch):

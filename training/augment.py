@@ -7,7 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from core.recipe import Augment
+from core.mnist import SIDE
+from core.recipes.recipe import Augment
 
 NONE = Augment()
 
@@ -15,7 +16,7 @@ NONE = Augment()
 @cache
 def _pixel_places(device: torch.device) -> Tensor:
     """x, y and 1 for each pixel, on grid_sample's scale of -1 to 1. [3, 784]"""
-    centres = (torch.arange(28, device=device) + 0.5) / 14 - 1
+    centres = (torch.arange(SIDE, device=device) + 0.5) / (SIDE / 2) - 1
     y, x = torch.meshgrid(centres, centres, indexing="ij")
     return torch.stack([x, y, torch.ones_like(x)]).view(3, -1)
 
@@ -30,9 +31,9 @@ def augment(images: Tensor, limits: Augment) -> Tensor:
     width, height = 1 + chance[2:4] * limits.stretch
     # The extra half makes every whole shift equally likely.
     pixels = (chance[4:] * (int(limits.shift) + 0.5)).round() if limits.whole_pixels else chance[4:] * limits.shift
-    right, down = pixels / 14
+    right, down = pixels / (SIDE / 2)
     x_from = [angle.cos() * width, -leaning.sin() * width, right]
     y_from = [angle.sin() * height, leaning.cos() * height, down]
     # Where each pixel takes its value from: F.affine_grid's result, as one much faster matrix product.
     grid = torch.stack(x_from + y_from, dim=1).view(-1, 3) @ _pixel_places(images.device)  # [N * 2, 784]
-    return F.grid_sample(images, grid.view(-1, 2, 28, 28).permute(0, 2, 3, 1), align_corners=False)
+    return F.grid_sample(images, grid.view(-1, 2, SIDE, SIDE).permute(0, 2, 3, 1), align_corners=False)

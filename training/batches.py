@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from core.errors import LabError
-from core.mnist import NOT_A_DIGIT
-from core.recipe import Recipe
+from core.mnist import CLASSES, NOT_A_DIGIT
+from core.recipes.recipe import Recipe
 from training.augment import augment
 from training.data import Examples
 
@@ -44,13 +44,15 @@ class Batches:
     def epoch(self) -> Iterator[tuple[Tensor, Tensor]]:
         return islice(self._stream, self.per_epoch)
 
-    def note(self, outputs: Tensor, labels: Tensor) -> None:
+    def record_errors(self, outputs: Tensor, labels: Tensor) -> None:
         """Tell it how the network did on the latest batch."""
         if self._recipe.focus.share < 1:
             already_probs = self._recipe.layers[-1].type == "softmax"
             probs = outputs.detach() if already_probs else outputs.detach().softmax(1)
-            on_digits = 1 - probs.gather(1, labels.clamp(max=9)[:, None])[:, 0]
-            self._error[self._latest] = torch.where(labels == NOT_A_DIGIT, probs.amax(1) - 0.1, on_digits).clamp(min=0)
+            on_digits = 1 - probs.gather(1, labels.clamp(max=CLASSES - 1)[:, None])[:, 0]
+            self._error[self._latest] = torch.where(
+                labels == NOT_A_DIGIT, probs.amax(1) - 1 / CLASSES, on_digits
+            ).clamp(min=0)
 
     def _batches(self) -> Iterator[tuple[Tensor, Tensor]]:
         plain_from = round(self.total * self._recipe.plain_from)

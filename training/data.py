@@ -15,7 +15,7 @@ class Examples(NamedTuple):
     must_see: tuple[int, ...] = ()  # indices that even a part of an epoch includes
 
     @classmethod
-    def on(cls, device: torch.device, digits: mnist.Digits) -> "Examples":
+    def on(cls, device: torch.device, digits: mnist.LabelledImages) -> "Examples":
         return cls(torch.tensor(digits.pixels, device=device), torch.tensor(digits.labels, device=device))
 
 
@@ -39,7 +39,7 @@ def download(name: str) -> None:
     )
 
 
-def load_or_repair(split: mnist.Split) -> mnist.Digits:
+def load_or_repair(split: mnist.Split) -> mnist.LabelledImages:
     while True:
         try:
             return mnist.load(split)

@@ -12,13 +12,18 @@ from onnx import helper, numpy_helper
 from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval, fuse_linear_bn_eval
 
-from core import layers
-from core.model import PRODUCER, UNSURE_KEY
-from core.recipe import Recipe
+from core.mnist import CLASSES, IMAGE_SHAPE
+from core.models.model import PRODUCER, UNSURE_KEY
+from core.recipes import layers
+from core.recipes.recipe import Recipe
 
 OPSET, IR_VERSION = 20, 9
-ONE_NODE = {"relu": "Relu", "gelu": "Gelu", "tanh": "Tanh", "sigmoid": "Sigmoid", "flatten": "Flatten"}
-ONE_NODE |= {
+ONE_NODE = {
+    "relu": "Relu",
+    "gelu": "Gelu",
+    "tanh": "Tanh",
+    "sigmoid": "Sigmoid",
+    "flatten": "Flatten",
     "softmax": "Softmax",
     "log_softmax": "LogSoftmax",
     "dropout": "Identity",
@@ -94,7 +99,7 @@ def export(network: nn.Sequential, recipe: Recipe, unsure_below: float | None = 
         source = stage.name
     graph.add("Identity" if recipe.layers[-1].type == "softmax" else "Softmax", [source], "probs")
 
-    inputs, outputs = [_described("image", layers.IMAGE_SHAPE)], [_described("probs", (10,)), *maps]
+    inputs, outputs = [_described("image", IMAGE_SHAPE)], [_described("probs", (CLASSES,)), *maps]
     model = helper.make_model(
         helper.make_graph(graph.nodes, "digits", inputs, outputs, graph.weights),
         opset_imports=[helper.make_opsetid("", OPSET)],

@@ -7,13 +7,13 @@ import torch.nn.functional as F
 from torch import nn
 
 from core.mnist import NOT_A_DIGIT
-from core.recipe import Recipe
+from core.recipes.recipe import Recipe
 from training.batches import Batches
 from training.data import Examples
-from training.meter import Meter
+from training.fast.speed_up import speed_up
 from training.network import build_loss, build_network
 from training.optimise import build_optimiser, build_schedule
-from training.speed_up import speed_up
+from training.watch.meter import Meter
 
 
 def train(recipe: Recipe, examples: Examples, test: Examples, meter: Meter) -> nn.Sequential:
@@ -38,7 +38,7 @@ def train(recipe: Recipe, examples: Examples, test: Examples, meter: Meter) -> n
             loss.backward()
             optimiser.step()
 
-            batches.note(outputs, labels)
+            batches.record_errors(outputs, labels)
             meter.step(loss, outputs, labels, lr=optimiser.param_groups[0]["lr"])
             schedule.step()
 

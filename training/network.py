@@ -8,9 +8,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from core import layers
 from core.mnist import NOT_A_DIGIT
-from core.recipe import Recipe
+from core.recipes import layers
+from core.recipes.recipe import Recipe
 
 ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
     "relu": nn.ReLU,

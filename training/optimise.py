@@ -5,8 +5,8 @@ import math
 from torch import nn, optim
 from torch.optim.lr_scheduler import LambdaLR, LRScheduler, OneCycleLR
 
-from core.recipe import Recipe
-from training.muon import Muon, decay_groups
+from core.recipes.recipe import Recipe
+from training.fast.muon import Muon, decay_groups
 
 
 def build_optimiser(network: nn.Module, recipe: Recipe) -> optim.Optimizer:
@@ -22,7 +22,7 @@ def build_optimiser(network: nn.Module, recipe: Recipe) -> optim.Optimizer:
 
 
 def build_schedule(optimiser: optim.Optimizer, recipe: Recipe, steps: int) -> LRScheduler:
-    """Stepped after every batch."""
+    """The schedule, to be stepped after every batch."""
     match recipe.schedule.type:
         case "constant":
             return LambdaLR(optimiser, lambda step: 1)

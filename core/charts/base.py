@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import altair as alt
 import pyarrow as pa
 
-from core.runs import Run
+from core.runs.run import Run
 
 # Okabe and Ito's colour-blind-safe palette, then Paul Tol's, keeping what shows on both light and dark.
 BLUE, ORANGE, GREEN, PINK, SKY, RED, OLIVE, PURPLE = PALETTE = (
@@ -26,7 +26,7 @@ def colour(run: Run) -> str:
 
 
 def colours(runs: Sequence[Run]) -> list[str]:
-    """For one chart: each run's own colour, or a free one where an earlier run has that."""
+    """The colours for one chart: each run's own, or a free one where an earlier run has that."""
     chosen: list[str] = []
     for run in runs:
         taken = chosen[len(chosen) - len(chosen) % len(PALETTE) :]  # once all are used, they come round again
@@ -44,6 +44,18 @@ class Chart(NamedTuple):
     spec: dict[str, Any]
     tables: dict[str, pa.Table]
     description: str
+
+    def with_its_tables(self) -> dict[str, Any]:
+        """The spec with each table written in its place, for use outside the app."""
+
+        def filled(part: Any) -> Any:
+            if isinstance(part, list):
+                return list(map(filled, part))
+            if isinstance(part, dict) and part.keys() == {"name"} and part["name"] in self.tables:
+                return {"values": self.tables[part["name"]].to_pylist()}
+            return {key: filled(value) for key, value in part.items()} if isinstance(part, dict) else part
+
+        return filled(self.spec)
 
 
 def table(rows: Iterable[Sequence[Any]], **columns: type) -> pa.Table:

@@ -6,11 +6,11 @@ from typing import Any
 
 import altair as alt
 
-from core import published
+from core.analysis import published
+from core.analysis.compare import SeedGroup
 from core.charts.base import GREY, PALETTE, Axis, Chart, Series, colours, finish, lines, source, table
 from core.charts.curves import ACCURACY, EPOCH
-from core.compare import Group
-from core.runs import LOG
+from core.runs.run import LOG
 
 AGAINST = {"epoch": EPOCH, "seconds": Axis("seconds of training", tooltip=".1f")}
 COSTS = {
@@ -19,13 +19,13 @@ COSTS = {
 }
 
 
-def _series(groups: Sequence[Group]) -> list[Series]:
-    """Each second round of the palette is dashed."""
+def _series(groups: Sequence[SeedGroup]) -> list[Series]:
+    """A series for each group. Each second round of the palette is dashed."""
     shades = colours([group.runs[0] for group in groups])
     return [Series(group.label, shades[n], n // len(PALETTE) % 2 == 1) for n, group in enumerate(groups)]
 
 
-def overlay(title: str, groups: Sequence[Group], rows: str, column: str, y: Axis, against: str) -> Chart:
+def overlay(title: str, groups: Sequence[SeedGroup], rows: str, column: str, y: Axis, against: str) -> Chart:
     """The mean of each group, in a band of one standard deviation either way."""
     spreads = {one: group.curve(rows, column, against) for one, group in zip(_series(groups), groups, strict=True)}
     curves = {one: [(x, spread.mean) for x, spread in curve] for one, curve in spreads.items()}
@@ -50,7 +50,7 @@ def _scatter_spec(title: str, x: Axis) -> dict[str, Any]:
     return finish(marks + names.encode(text="run:N"), title)
 
 
-def accuracy_against(title: str, groups: Sequence[Group], cost: str) -> Chart:
+def accuracy_against(title: str, groups: Sequence[SeedGroup], cost: str) -> Chart:
     rows = [
         (price.mean, accuracy.mean, group.label, "measured", series.colour, series.colour)
         for group, series in zip(groups, _series(groups), strict=True)
@@ -58,7 +58,7 @@ def accuracy_against(title: str, groups: Sequence[Group], cost: str) -> Chart:
     ]
     for name, theirs in published.figures().items():
         if amount := theirs.parameters if cost == "parameters" else theirs.seconds:
-            where = f" on {theirs.hardware}" * (cost != "parameters")
+            where = "" if cost == "parameters" else f" on {theirs.hardware}"
             rows.append((amount, theirs.accuracy, f"{name}{where} ({theirs.source})", "published", GREY, "transparent"))
     tables = {"rows": table(rows, x=float, y=float, run=str, kind=str, colour=str, inside=str)}
     return Chart(_scatter_spec(title, COSTS[cost]), tables, title)

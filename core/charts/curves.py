@@ -1,8 +1,8 @@
 """A run's learning curves."""
 
-from core import floor, published
+from core.analysis import floor, published
 from core.charts.base import Axis, Chart, Level, Point, Series, colour, lines
-from core.runs import LOG, STEPS, Row, Run
+from core.runs.run import LOG, STEPS, Row, Run
 
 EPOCH = Axis("epoch", tooltip=".3~f")
 LOSS = Axis("loss (nats)")

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from core import floor
+from core.analysis import floor
 from core.charts.bars import histogram
 from core.charts.base import BLUE, GREY, RED, Axis, Chart, Series, colour, lines
 from core.charts.curves import EPOCH, LOSS, SOFTMAX_FLOOR, points
-from core.runs import LOG, Run
+from core.runs.run import LOG, Run
 
 
 def against_classes(classes: int) -> Chart:

@@ -1,7 +1,6 @@
 """From a picture file to grey levels, whatever its format, depth, colours, rotation or transparency."""
 
-import warnings
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import pillow_heif
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from core.errors import LabError
+from core.mnist import PIXELS, SIDE
 
 Grey = NDArray[np.uint8]  # [height, width]
 
@@ -18,9 +18,6 @@ MAX_PICTURE_BYTES = 200_000_000
 MAX_PIXELS, MAX_SIDE = 120_000_000, 65_535
 STRIP_PIXELS = 1_000_000
 SHORTEST, LONGEST = 112, 1024  # the longer side is brought into this range
-
-pillow_heif.register_heif_opener()
-warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # MAX_PIXELS stands in for it
 
 
 def _on_a_background(picture: Image.Image) -> Image.Image:
@@ -48,16 +45,23 @@ def _to_grey(strip: Image.Image) -> Image.Image:
 
 
 def _reduced_to_grey(picture: Image.Image) -> Image.Image:
-    """Shrunk by a whole factor, a strip at a time: each conversion of the whole picture would be another copy of it."""
+    """Shrink by a whole factor, a strip at a time: each conversion of the whole picture would be another copy of it."""
     factor = max(max(picture.size) // (2 * LONGEST), 1)
     rows = max(STRIP_PIXELS // (picture.width * factor), 1) * factor
     boxes = ((0, top, picture.width, min(top + rows, picture.height)) for top in range(0, picture.height, rows))
     return Image.fromarray(np.vstack([np.asarray(_to_grey(picture.crop(box)).reduce(factor)) for box in boxes]))
 
 
-def _shrunk_to_grey(picture: Image.Image) -> Image.Image:
-    picture.draft("L", _working_size(picture))
-    picture.load()
+def _damaged(error: Exception) -> LabError:
+    return LabError(f"The picture is truncated or damaged ({str(error).strip()}).")
+
+
+def shrunk_to_grey(picture: Image.Image) -> Grey:
+    """The picture upright and at the working size. It is itself left as it is."""
+    try:
+        picture.load()
+    except Exception as error:  # each of Pillow's decoders has errors of its own
+        raise _damaged(error) from None
     grey = _reduced_to_grey(picture)
     grey.getexif()[ExifTags.Base.Orientation] = picture.getexif().get(ExifTags.Base.Orientation, 1)
     ImageOps.exif_transpose(grey, in_place=True)
@@ -65,7 +69,28 @@ def _shrunk_to_grey(picture: Image.Image) -> Image.Image:
         levels = np.asarray(grey)
         grey = Image.fromarray((levels.clip(0) * (255 / max(levels.max(), 1e-9))).astype(np.uint8))
     grey = grey.resize(_working_size(grey), Image.Resampling.BICUBIC)
-    return _on_a_background(grey) if grey.mode == "LA" else grey
+    return np.asarray(_on_a_background(grey) if grey.mode == "LA" else grey)
+
+
+def from_array(values: NDArray[Any]) -> Grey:
+    """The picture in an array of [height, width], with 1, 3 or 4 channels first or last or with none."""
+    pixels = values.squeeze()
+    if pixels.shape == (PIXELS,):
+        pixels = pixels.reshape(SIDE, SIDE)
+    if pixels.ndim == 3 and len(pixels) in (3, 4) and pixels.shape[2] > 4:
+        pixels = pixels.transpose(1, 2, 0)
+    if (
+        pixels.dtype.kind not in "biuf"
+        or not pixels.size
+        or pixels.ndim < 2
+        or pixels.shape[2:] not in ((), (3,), (4,))
+    ):
+        raise LabError(f"Expected one picture's pixels, but the array is {list(values.shape)} of {values.dtype}.")
+    if pixels.dtype != np.uint8:  # on any scale, such as 0 to 1 or normalised
+        levels = np.nan_to_num(pixels.astype(np.float32))
+        levels -= min(levels.min(), 0)
+        pixels = (levels * (255 / max(levels.max(), 1e-9))).round().astype(np.uint8)
+    return shrunk_to_grey(Image.fromarray(pixels))
 
 
 def decode(file: IO[bytes]) -> Grey:
@@ -74,15 +99,19 @@ def decode(file: IO[bytes]) -> Grey:
     if size > MAX_PICTURE_BYTES:
         raise LabError(f"The file is over the limit of {MAX_PICTURE_BYTES // 10**6} MB.")
     try:
+        pillow_heif.register_heif_opener()
         picture = Image.open(file, formats=FORMATS)
         if picture.width * picture.height > MAX_PIXELS or max(picture.size) > MAX_SIDE:
             raise Image.DecompressionBombError
-        return np.asarray(_shrunk_to_grey(picture))
+        picture.draft("L", _working_size(picture))
+        return shrunk_to_grey(picture)
     except Image.DecompressionBombError:
         limit = f"{MAX_PIXELS // 10**6} megapixels, or {MAX_SIDE:,} pixels a side"
         raise LabError(f"The picture is over the limit of {limit}.") from None
     except UnidentifiedImageError:
         cause = "not a picture, or its start is damaged" if size else "empty"
         raise LabError(f"The file is {cause}. Expected PNG, JPEG, WebP, GIF, BMP, TIFF, HEIC or AVIF.") from None
-    except Exception as error:  # each of Pillow's decoders has errors of its own
-        raise LabError(f"The picture is truncated or damaged ({str(error).strip()}).") from None
+    except LabError:
+        raise
+    except Exception as error:
+        raise _damaged(error) from None

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from core.ink.pieces import Boxes, Ink, Steps, union
+from core.ink.pieces import Boxes, Drawn, Ink, union
 from core.mnist import Images
 
-Group = tuple[int, ...]  # of pieces
+Pieces = tuple[int, ...]  # of pieces
 Classify = Callable[[Images], NDArray[np.float32]]
 
 FRAGMENT = 0.45  # of a neighbour's height: anything shorter is a part of it, if it is near
@@ -24,9 +24,9 @@ MAX_TRIALS = 400  # pairs read both ways, so that a page of scribbles stays quic
 
 
 class Digit(NamedTuple):
-    pieces: Group
+    pieces: Pieces
     box: Boxes
-    steps: Steps
+    drawn: Drawn
     probs: NDArray[np.float32]
 
     @property
@@ -35,12 +35,12 @@ class Digit(NamedTuple):
 
 
 def _gaps(boxes: Boxes) -> NDArray[np.float64]:
-    """[2, N, N]: between each two boxes, across and down. Negative where they overlap."""
+    """The gap between each two boxes, across and down, negative where they overlap. [2, N, N]"""
     low, high = boxes[:, :2].T, boxes[:, 2:].T
     return np.maximum(low[:, :, None], low[:, None]) - np.minimum(high[:, :, None], high[:, None])
 
 
-def _attach_fragments(boxes: Boxes) -> list[Group]:
+def _attach_fragments(boxes: Boxes) -> list[Pieces]:
     """Bars, feet, dots and broken-off bits join the nearest piece that is much taller, or that surrounds them."""
     widths, heights = (boxes[:, 2:] - boxes[:, :2]).T
     across, down = _gaps(boxes)
@@ -59,13 +59,13 @@ def _attach_fragments(boxes: Boxes) -> list[Group]:
 class Layout:
     def __init__(self, ink: Ink, classify: Classify) -> None:
         self._ink, self._classify = ink, classify
-        self._read: dict[Group, Digit] = {}
+        self._read: dict[Pieces, Digit] = {}
         self._trials = 0
 
-    def digit(self, pieces: Group) -> Digit:
+    def digit(self, pieces: Pieces) -> Digit:
         if pieces not in self._read:
-            steps = self._ink.draw(pieces)
-            self._read[pieces] = Digit(pieces, union(self._ink.boxes, pieces), steps, self._classify(steps.centred)[0])
+            drawn = self._ink.draw(pieces)
+            self._read[pieces] = Digit(pieces, union(self._ink.boxes, pieces), drawn, self._classify(drawn.centred)[0])
         return self._read[pieces]
 
     def lines(self) -> list[list[Digit]]:
@@ -77,7 +77,7 @@ class Layout:
         digits = self._without_strays([self.digit(group) for group in groups])
         return _in_lines([part for digit in digits for part in self._cut(digit)])
 
-    def _join_once(self, groups: list[Group]) -> list[Group] | None:
+    def _join_once(self, groups: list[Pieces]) -> list[Pieces] | None:
         """Join the neighbours that read better as one. None when there are no such."""
         boxes = np.array([union(self._ink.boxes, group) for group in groups])
         sizes = boxes[:, 2:] - boxes[:, :2]
@@ -99,8 +99,8 @@ class Layout:
                 joined.append(tuple(sorted(remaining.pop(first) + remaining.pop(second))))
         return [*remaining.values(), *joined]
 
-    def _gain_of_joining(self, first: Group, second: Group, gap: float, unlike_heights: bool) -> float | None:
-        """None where they read better apart, or the trials are used up."""
+    def _gain_of_joining(self, first: Pieces, second: Pieces, gap: float, unlike_heights: bool) -> float | None:
+        """How much better they read as one, or None where they read better apart or the trials are used up."""
         if (both := tuple(sorted(first + second))) not in self._read:
             if self._trials == MAX_TRIALS:
                 return None
@@ -108,11 +108,11 @@ class Layout:
         apart, together = min(self.digit(first).confidence, self.digit(second).confidence), self.digit(both).confidence
         # A gap speaks for two digits. Boxes that touch speak for one, and so do unlike heights.
         touching = gap < 0.02
-        leaning = (0.15 if touching else -gap / 2) + 0.3 * unlike_heights
+        leaning = (0.15 if touching else -gap / 2) + (0.3 if unlike_heights else 0)
         worth_it = together + leaning > apart and (together > DOUBTFUL or (touching and apart < DOUBTFUL))
         return together - apart - 2 * gap if worth_it else None
 
-    def _all_as_one(self, groups: list[Group], gap: NDArray[np.float64]) -> list[Group] | None:
+    def _all_as_one(self, groups: list[Pieces], gap: NDArray[np.float64]) -> list[Pieces] | None:
         """A digit in three or four pieces may have no two that read as anything."""
         np.fill_diagonal(gap, np.inf)
         if not 2 < len(groups) < 7 or gap.min(1).max() > NEAR:
@@ -144,8 +144,8 @@ class Layout:
             return [digit]
 
         def part(start: float, end: float) -> Digit:
-            steps = self._ink.draw(digit.pieces, (start, end))
-            return Digit(digit.pieces, np.array([start, top, end, bottom]), steps, self._classify(steps.centred)[0])
+            drawn = self._ink.draw(digit.pieces, (start, end))
+            return Digit(digit.pieces, np.array([start, top, end, bottom]), drawn, self._classify(drawn.centred)[0])
 
         cuts = [[part(left, x), part(x, right)] for x in np.linspace(left, right, 13)[3:-3]]
         best = max(cuts, key=lambda parts: min(part.confidence for part in parts))
@@ -167,8 +167,8 @@ def _in_lines(digits: list[Digit]) -> list[list[Digit]]:
     return sorted(lines, key=lambda line: line[0].box[1] + line[0].box[3])
 
 
-def main_pieces(ink: Ink) -> Group:
-    """For ink that is known to be one digit: all of it but the specks."""
+def main_pieces(ink: Ink) -> Pieces:
+    """All pieces but the specks, for ink that is known to be one digit."""
     groups = _attach_fragments(ink.boxes)
     sizes = [np.ptp(union(ink.boxes, group).reshape(2, 2), axis=0).max() for group in groups]
     return sum((group for group, size in zip(groups, sizes, strict=True) if size > 0.3 * max(sizes)), ())

@@ -7,24 +7,23 @@ import cv2
 import numpy as np
 
 from core.errors import LabError
-from core.ink.decode import decode
+from core.ink.decode import Grey, decode
 from core.ink.paper import Mask, ink_in
-from core.ink.pieces import MAX_PIECES, Steps, union
+from core.ink.pieces import MAX_PIECES, Drawn, union
 from core.ink.strokes import BRUSH
-from core.mnist import BOX, Images
+from core.mnist import BOX, SIDE, Images
 
-CENTRE = 14  # the pixel that holds an MNIST digit's centre of mass
+CENTRE = SIDE // 2  # the pixel that holds an MNIST digit's centre of mass
 ZOOM = 6  # digits are drawn this many times too large, then averaged down
 
 
 def _averaged(large: np.ndarray) -> Images:
-    return np.asarray(cv2.resize(large.astype(np.float32), (28, 28), interpolation=cv2.INTER_AREA), np.float32)[
-        None, None
-    ]
+    small = cv2.resize(large.astype(np.float32), (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+    return np.asarray(small, np.float32)[None, None]
 
 
 def _fitted(mask: Mask) -> np.ndarray:
-    """In the middle of a large square, scaled to the box. A thin pen is widened to the width of MNIST's."""
+    """Scale the mask to the box, in the middle of a large square. A thin pen is widened to MNIST's."""
     padded = np.pad(mask, 1)
     outline = sum(
         cv2.arcLength(line, True) for line in cv2.findContours(padded, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
@@ -34,8 +33,8 @@ def _fitted(mask: Mask) -> np.ndarray:
     size = [max(round(side * (BOX - widen) * ZOOM / max(mask.shape)), 1) for side in mask.shape[::-1]]
     shrinking = size[0] < mask.shape[1]
     cover = cv2.resize(mask.astype(np.float32), size, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
-    large = np.zeros((28 * ZOOM, 28 * ZOOM), np.uint8)
-    left, top = ((28 * ZOOM - side) // 2 for side in size)
+    large = np.zeros((SIDE * ZOOM, SIDE * ZOOM), np.uint8)
+    left, top = ((SIDE * ZOOM - side) // 2 for side in size)
     large[top : top + size[1], left : left + size[0]] = cover >= min(0.5, pen * ZOOM / 3, cover.max())
     return cv2.distanceTransform(1 - large, cv2.DIST_L2, 5) <= widen * ZOOM / 2
 
@@ -53,8 +52,12 @@ class Picture:
 
     is_picture = True
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self.grey = decode(file)
+    @classmethod
+    def open(cls, file: IO[bytes]) -> "Picture":
+        return cls(decode(file))
+
+    def __init__(self, grey: Grey) -> None:
+        self.grey = grey
         _, self._marks, stats, _ = cv2.connectedComponentsWithStats(ink_in(self.grey))
         self._numbers = self._worth_reading(stats[1:]) + 1
         if len(self._numbers) > MAX_PIECES:
@@ -63,7 +66,7 @@ class Picture:
         self.boxes = np.hstack([corners, corners + stats[self._numbers, 2:4]]).astype(np.float64)
 
     def _worth_reading(self, stats: np.ndarray) -> np.ndarray:
-        """Not specks, not slivers along the picture's edge, and not frames around other marks."""
+        """The marks that are neither specks, slivers along the edge, nor frames around other marks."""
         left, top, width, height, area = stats.T
         rows, columns = self.grey.shape
         size = np.maximum(width, height)
@@ -93,9 +96,9 @@ class Picture:
         x, y, width, height = cv2.boundingRect(mask)
         return mask[y : y + height, x : x + width] if width else np.ones((1, 1), np.uint8)
 
-    def draw(self, pieces: Sequence[int], columns: tuple[float, float] | None = None) -> Steps:
+    def draw(self, pieces: Sequence[int], columns: tuple[float, float] | None = None) -> Drawn:
         large = _fitted(self._mask(pieces, columns))
-        return Steps(_averaged(large), _averaged(_centred(large)))
+        return Drawn(_averaged(large), _averaged(_centred(large)))
 
     def plain(self) -> Images:
         return _averaged(np.isin(self._marks, self._numbers))

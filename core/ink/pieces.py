@@ -12,7 +12,7 @@ Boxes = NDArray[np.float64]  # left, top, right, bottom in the last axis
 MAX_PIECES = 1_000
 
 
-class Steps(NamedTuple):
+class Drawn(NamedTuple):
     scaled: Images  # the longer side is 20 pixels
     centred: Images  # and the centre of mass is in the middle: the model's input
 
@@ -21,7 +21,7 @@ class Ink(Protocol):
     boxes: Boxes  # one per piece
     is_picture: bool  # then digits that touch are one piece, and some pieces are dirt
 
-    def draw(self, pieces: Sequence[int], columns: tuple[float, float] | None = None) -> Steps:
+    def draw(self, pieces: Sequence[int], columns: tuple[float, float] | None = None) -> Drawn:
         """These pieces as one digit; with `columns`, only the part between those two x."""
 
     def plain(self) -> Images:

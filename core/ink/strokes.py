@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from core import paths
 from core.errors import LabError
-from core.ink.pieces import MAX_PIECES, Steps
-from core.mnist import Images
-from core.model import open_session
+from core.ink.pieces import MAX_PIECES, Drawn
+from core.mnist import IMAGE_SHAPE, PIXELS, SIDE, Images
+from core.models.model import open_session
 
 Stroke = NDArray[np.float64]  # [points, 2] of x and y, with y down
 
@@ -76,12 +76,16 @@ def _checked_stroke(points: object, number: int) -> Stroke:
     return stroke
 
 
+def _is_empty(points: object) -> bool:
+    return isinstance(points, list | tuple | np.ndarray) and not len(points)
+
+
 def checked(strokes: object) -> list[Stroke]:
     if not isinstance(strokes, list):
         raise LabError('It needs "strokes": a list of strokes, each a list of [x, y] points.')
     if len(strokes) > MAX_PIECES:
         raise LabError(f"A drawing can have at most {MAX_PIECES:,} strokes.")
-    arrays = [_checked_stroke(points, number) for number, points in enumerate(strokes, 1) if points != []]
+    arrays = [_checked_stroke(points, number) for number, points in enumerate(strokes, 1) if not _is_empty(points)]
     if sum(map(len, arrays)) > MAX_POINTS:
         raise LabError(f"A drawing can have at most {MAX_POINTS:,} points.")
     return arrays
@@ -89,9 +93,9 @@ def checked(strokes: object) -> list[Stroke]:
 
 def checked_pixels(values: object) -> Images:
     """What a correction of a photo's digit has in place of strokes: the model's input itself."""
-    if not (isinstance(values, list) and len(values) == 784 and all(value in range(256) for value in values)):
-        raise LabError("pixels must be a list of 784 whole numbers from 0 to 255.")
-    return np.array(values, np.float32).reshape(1, 1, 28, 28) / np.float32(255)
+    if not (isinstance(values, list) and len(values) == PIXELS and all(value in range(256) for value in values)):
+        raise LabError(f"pixels must be a list of {PIXELS} whole numbers from 0 to 255.")
+    return np.array(values, np.float32).reshape(1, *IMAGE_SHAPE) / np.float32(255)
 
 
 @cache
@@ -99,7 +103,7 @@ def _ink_graph() -> onnxruntime.InferenceSession:
     return open_session(paths.INK_GRAPH.read_bytes())
 
 
-def _run_ink_graph(strokes: list[Stroke], places: Stroke, brush: float, fit: bool) -> Steps:
+def _run_ink_graph(strokes: list[Stroke], places: Stroke, brush: float, fit: bool) -> Drawn:
     points = np.ones((len(places), 3), np.float32)
     points[:, :2] = places
     points[np.cumsum([0, *map(len, strokes[:-1])]), 2] = 0
@@ -109,11 +113,11 @@ def _run_ink_graph(strokes: list[Stroke], places: Stroke, brush: float, fit: boo
             starts | np.roll(starts, -1) | (np.arange(len(points)) % (len(points) // POINTS_DRAWN + 1) == 0)
         ]
     feed = {"points": points, "brush": np.array([brush], np.float32), "fit": np.array([fit], np.float32)}
-    return Steps(*_ink_graph().run(["scaled", "image"], feed))
+    return Drawn(*_ink_graph().run(["scaled", "image"], feed))
 
 
-def draw(strokes: list[Stroke], brush: float = BRUSH) -> Steps:
-    """One digit, scaled and centred as MNIST's are."""
+def draw(strokes: list[Stroke], brush: float = BRUSH) -> Drawn:
+    """Draw one digit, scaled and centred as MNIST's are."""
     places = np.concatenate(strokes)
     places -= places.min(0)  # here, in 64 bits, so that any place and scale survive the graph's 32
     return _run_ink_graph(strokes, places / (places.max() or 1), brush, fit=True)
@@ -128,12 +132,12 @@ class Drawing:
         self.strokes = checked(strokes)
         self.boxes = np.array([[*stroke.min(0), *stroke.max(0)] for stroke in self.strokes]).reshape(-1, 4)
 
-    def draw(self, pieces: Sequence[int], columns: tuple[float, float] | None = None) -> Steps:
+    def draw(self, pieces: Sequence[int], columns: tuple[float, float] | None = None) -> Drawn:
         return draw([self.strokes[piece] for piece in pieces])
 
     def plain(self) -> Images:
-        places = (np.concatenate(self.strokes) * (28 / CANVAS)).clip(-1e4, 1e4)
-        return _run_ink_graph(self.strokes, places, PEN * 28 / CANVAS, fit=False).centred
+        places = (np.concatenate(self.strokes) * (SIDE / CANVAS)).clip(-1e4, 1e4)
+        return _run_ink_graph(self.strokes, places, PEN * SIDE / CANVAS, fit=False).centred
 
     def on_the_edge(self, pieces: Sequence[int]) -> bool:
         return False

@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from core import paths
 from core.ink.strokes import Stroke
+from core.mnist import CLASSES
 
 BETWEEN = np.linspace(0, 1, 5)[1:, None]
 
@@ -28,7 +29,7 @@ def _bend(strokes: list[Stroke], rng: Generator, amount: float) -> list[Stroke]:
 
 
 def vary(strokes: list[Stroke], rng: Generator) -> list[Stroke]:
-    """As another hand might write it: wider or narrower, slanted, and a little bent."""
+    """The strokes as another hand might write them: wider or narrower, slanted, and a little bent."""
     points = np.concatenate(strokes)
     unit = [(stroke - points.mean(0)) / (np.ptp(points, axis=0).max() or 1) for stroke in strokes]
     shape = np.array([[np.exp(rng.normal(0, 0.2)), rng.normal(0, 0.06)], [rng.normal(0, 0.14), 1]])
@@ -37,7 +38,7 @@ def vary(strokes: list[Stroke], rng: Generator) -> list[Stroke]:
 
 @cache
 def _styles() -> dict[int, list[list[list[Stroke]]]]:
-    """By digit: styles, of strokes, of the smooth runs between corners."""
+    """Each digit's styles. A style is a list of strokes, and a stroke one of smooth runs between corners."""
 
     def run(text: str) -> Stroke:
         return np.array([[int(point[0]), int(point[1])] for point in text.split()]) / [13, 9]
@@ -80,7 +81,7 @@ def not_a_digit(rng: Generator) -> list[Stroke]:
     """Mostly scribbles. Some are two digits, so that the model can tell the layout when it has joined too much."""
     kind = rng.random()
     if kind < 0.3:
-        first, second = (digit(int(label), rng) for label in rng.integers(10, size=2))
+        first, second = (digit(int(label), rng) for label in rng.integers(CLASSES, size=2))
         axis = int(kind < 0.04)
         offset = np.zeros(2)
         offset[axis] = (

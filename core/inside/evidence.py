@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.inside.network import AVERAGING, DENSE, Network, Step
-from core.mnist import Images
-from core.model import Model, Values
+from core.inside.network import AVERAGING, DENSE, GraphStep, Network
+from core.mnist import CLASSES, SIDE, Images
+from core.models.model import Model, Values
 
 PATCH, STRIDE = 6, 2  # of the square that hides the ink, in pixels
 CHANGES_NO_SCORE = ("Flatten", "Reshape", "Squeeze", "Identity", "Dropout", "Softmax", "LogSoftmax")
@@ -31,7 +31,7 @@ class Cell(NamedTuple):
         return float(self.products.sum(dtype=np.float64) + self.bias)
 
 
-def conv_cell(step: Step, source: Values, channel: int, row: int, column: int) -> Cell:
+def conv_cell(step: GraphStep, source: Values, channel: int, row: int, column: int) -> Cell:
     filters, *bias = step.weights
     source = source if source.ndim == 3 else source.reshape(-1, 1, 1)
     reads = filters.shape[1]
@@ -59,7 +59,7 @@ def log_odds(probs: Values, digit: int) -> Values:
 
 def occlusion(model: Model, image: Images, digit: int) -> Values:
     """How far the digit's log-odds fall when the square around each place is blacked out. [14, 14]"""
-    count, margin = 28 // STRIDE, (PATCH - STRIDE) // 2
+    count, margin = SIDE // STRIDE, (PATCH - STRIDE) // 2
     hidden = np.tile(image, (count, count, 1, 1, 1))
     for row, column in np.ndindex(count, count):
         rows, columns = (slice(max(at * STRIDE - margin, 0), (at + 1) * STRIDE + margin) for at in (row, column))
@@ -81,4 +81,4 @@ def class_maps(network: Network, activations: dict[str, Values]) -> Values | Non
         matrix, *bias = dense.weights
         maps = np.tensordot(matrix if dense.attributes.get("transB") else matrix.T, maps, 1)
         maps += bias[0].reshape(-1, 1, 1) if bias else 0
-    return maps if len(maps) == 10 else None
+    return maps if len(maps) == CLASSES else None

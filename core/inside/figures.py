@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core import mnist
+from core.ink.view import packed
 from core.inside.evidence import Cell
-from core.inside.network import Network, Step
+from core.inside.network import GraphStep, Network
 from core.inside.words import what_it_does
-from core.layers import shape_text
-from core.model import Values
-from core.view import packed
+from core.mnist import CLASSES
+from core.models.model import Values
+from core.recipes.layers import shape_text
 
 MAX_FLAT_SHOWN = 1_024
 MAX_PICTURES, MAX_FILTERS = 27, 64
@@ -20,7 +21,7 @@ Figure = dict[str, Any]
 
 
 def network(opened: Network, activations: dict[str, Values]) -> Figure:
-    def card(step: Step) -> Figure:
+    def card(step: GraphStep) -> Figure:
         values = activations[step.tensor]
         flat = values.ndim == 1 or values.shape[1] == 1
         return {
@@ -30,14 +31,14 @@ def network(opened: Network, activations: dict[str, Values]) -> Figure:
             "range": [float(end) for end in np.nan_to_num([values.min(), values.max()])],
             "count": values.size,
             "row" if flat else "maps": packed(values.reshape(1, -1)[:, :MAX_FLAT_SHOWN] if flat else values),
-            "scores": np.nan_to_num(values).tolist() if values.shape == (10,) else None,
+            "scores": np.nan_to_num(values).tolist() if values.shape == (CLASSES,) else None,
         }
 
     return {"part": "network", "steps": [card(step) for step in opened.steps]}
 
 
 def pictures(images: Values, captions: Sequence[str], size: int = 64, **more: Any) -> Figure:
-    """[N, side, side], each with its own brightness scale."""
+    """A row of images [N, side, side], each with its own brightness scale."""
     items = [{"image": packed(image[None]), "caption": text} for image, text in zip(images, captions, strict=True)]
     return {"part": "pictures", "items": items, "size": size, **more}
 
@@ -58,7 +59,7 @@ def rounded(values: Values) -> NDArray[np.float64]:
     return np.where(np.abs(exact) < 100, exact.round(2), exact.round())
 
 
-def cell(step: Step, one: Cell, source: Values, output: Values, place: tuple[int, int, int], read: int) -> Figure:
+def cell(step: GraphStep, one: Cell, source: Values, output: Values, place: tuple[int, int, int], read: int) -> Figure:
     """`place` is the output's channel, row and column; `read` is which of the channels under the filter to show."""
     channel, row, column = place
     source = source if source.ndim == 3 else source.reshape(-1, 1, 1)
@@ -73,12 +74,12 @@ def cell(step: Step, one: Cell, source: Values, output: Values, place: tuple[int
     }
 
 
-def filters_around(step: Step, chosen: int) -> range:
+def filters_around(step: GraphStep, chosen: int) -> range:
     first = chosen - chosen % MAX_FILTERS
     return range(first, min(first + MAX_FILTERS, len(step.weights[0])))
 
 
-def filters(step: Step, read: int, chosen: int) -> Figure:
+def filters(step: GraphStep, read: int, chosen: int) -> Figure:
     numbers = list(filters_around(step, chosen))
     kernels = step.weights[0][numbers, read]
     side = max(kernels.shape[1:])

@@ -11,22 +11,21 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from core import layers
-from core.mnist import Images
-from core.model import Model, Values, open_session
-from core.recipe import Recipe
+from core.mnist import IMAGE_SHAPE, SIDE, Images
+from core.models.model import Model, Values, open_session
+from core.recipes import layers
+from core.recipes.recipe import Recipe
 
 WINDOWED = ("Conv", "MaxPool", "AveragePool")
 DENSE = ("Gemm", "MatMul")
 AVERAGING = ("GlobalAveragePool", "ReduceMean")
-WHOLE_IMAGE = 28
 KINDS = {"Conv": "conv", "Gemm": "linear", "MatMul": "linear", "MaxPool": "max_pool", "AveragePool": "avg_pool"}
 KINDS |= {"BatchNormalization": "batch_norm", "LogSoftmax": "log_softmax", "Reshape": "flatten"}
 KINDS |= dict.fromkeys(AVERAGING, "global_avg_pool")
 
 
 @dataclass(frozen=True)
-class Step:
+class GraphStep:
     name: str
     kind: str  # a recipe's layer type, or else the ONNX operator
     tensor: str
@@ -60,19 +59,19 @@ class Step:
 
 
 def _one_image(batch: Values) -> Values:
-    """[channels, side, side], or else flat."""
+    """The batch's first item, as [channels, side, side] or else flat."""
     values = batch[0]
     if values.ndim == 3 and values.shape[0] == values.shape[1] != values.shape[2]:  # channels last
         return values.transpose(2, 0, 1)
     return values if values.ndim == 3 and values.shape[1] == values.shape[2] else values.reshape(-1)
 
 
-def _reach(step: Step, before: Step) -> tuple[int, int]:
+def _reach(step: GraphStep, before: GraphStep) -> tuple[int, int]:
     if step.operator in WINDOWED:
         kernel = step.weights[0].shape[-1] if step.is_conv else step.attributes.get("kernel_shape", [1])[-1]
         span = (kernel - 1) * step.attributes.get("dilations", [1])[-1]
         return before.field + span * before.jump, before.jump * step.attributes.get("strides", [1])[-1]
-    return (max(before.field, WHOLE_IMAGE), 1) if step.operator in DENSE + AVERAGING else (before.field, before.jump)
+    return (max(before.field, SIDE), 1) if step.operator in DENSE + AVERAGING else (before.field, before.jump)
 
 
 class Network:
@@ -94,7 +93,7 @@ class Network:
         self.steps = self._as_in(recipe) if recipe else self.nodes
 
     def activations(self, image: Images) -> dict[str, Values]:
-        """By tensor, for a batch of one."""
+        """The values of each tensor, for a batch of one."""
         feed = self._model.feed(image)
         names = [output.name for output in self._session.get_outputs()]
         tensors = feed | dict(zip(names, self._session.run(None, feed), strict=True))
@@ -104,10 +103,12 @@ class Network:
             if isinstance(values, np.ndarray) and values.ndim > 1 and values.size and values.dtype.kind == "f"
         }
 
-    def _follow(self, nodes: list[onnx.NodeProto], constants: dict[str, Any]) -> Iterator[Step]:
-        shapes = {name: values.shape for name, values in self.activations(np.zeros((1, 1, 28, 28), "f")).items()}
+    def _follow(self, nodes: list[onnx.NodeProto], constants: dict[str, Any]) -> Iterator[GraphStep]:
+        shapes = {
+            name: values.shape for name, values in self.activations(np.zeros((1, *IMAGE_SHAPE), np.float32)).items()
+        }
         name = self._model.input_name
-        steps = {name: Step("input", "input", name, "", shapes[name])}
+        steps = {name: GraphStep("input", "input", name, "", shapes[name])}
         yield steps[name]
         counts: dict[str, int] = {}
         for node in nodes:
@@ -118,7 +119,7 @@ class Network:
             counts[kind] = counts.get(kind, 0) + 1
             weights = tuple(constants[n] for n in node.input if n in constants and constants[n].dtype.kind == "f")
             learned = weights[:2] if kind == "batch_norm" else weights  # not its running statistics
-            step = Step(
+            step = GraphStep(
                 f"{kind}{counts[kind]}",
                 kind,
                 node.output[0],
@@ -133,7 +134,7 @@ class Network:
             steps[step.tensor] = replace(step, field=reach, jump=jump)
             yield steps[step.tensor]
 
-    def _as_in(self, recipe: Recipe) -> list[Step]:
+    def _as_in(self, recipe: Recipe) -> list[GraphStep]:
         """A step for each of the recipe's layers. The file has a batch norm folded into the layer before it."""
         by_tensor, steps = {step.tensor: step for step in self.nodes}, self.nodes[:1]
         for stage, norm in layers.fold(recipe.stages):

@@ -1,6 +1,6 @@
 """What each kind of layer does to the tensor, in a sentence or two."""
 
-from core.inside.network import Step
+from core.inside.network import GraphStep
 
 SQUASHES = "on each number by itself. Without such a bend, all the layers would add up to one linear map."
 DOES = {
@@ -28,5 +28,6 @@ DOES = {
 FOLDED = " Its batch norm is a fixed scale and shift after training, so the file has it folded into these weights."
 
 
-def what_it_does(step: Step) -> str:
-    return DOES.get(step.kind, f"The ONNX operator {step.operator}.") + FOLDED * (" + " in step.name)
+def what_it_does(step: GraphStep) -> str:
+    text = DOES.get(step.kind, f"The ONNX operator {step.operator}.")
+    return text + FOLDED if " + " in step.name else text

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from core.catalogue import Entry
 from core.inside.network import Network, open_network
 from core.mnist import Images
-from core.model import Values
+from core.models.catalogue import Entry
+from core.models.model import Values
 
 
 @dataclass

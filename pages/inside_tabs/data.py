@@ -5,14 +5,15 @@ from contextlib import suppress
 import numpy as np
 import streamlit as st
 
-from core import mnist, runs
+from core import mnist
 from core.charts.bars import digit_bars
 from core.charts.base import BLUE, GREY, Axis
 from core.inside import figures
-from core.runs import AUGMENTED
+from core.runs import store
+from core.runs.run import AUGMENTED
 from pages.inside_tabs import Subject
 from pages.widgets import chart, figure
-from pages.widgets.text import plain, prose
+from pages.widgets.text import escape_markdown, prose
 
 UNITS = {"rotate": "{:g}° of rotation", "slant": "{:g}° of slant", "stretch": "{:.0%} of stretch"}
 UNITS |= {"shift": "{:g} pixels of shift"}
@@ -34,7 +35,7 @@ def show(subject: Subject) -> None:
             )
         ]
     )
-    run = runs.shipped()["small"]
+    run = store.shipped()["small"]
     samples = np.load(run.folder / AUGMENTED)
     if own := subject.entry.run:
         with suppress(OSError, ValueError, EOFError):  # it trained without augmentation, or its samples are lost
@@ -46,6 +47,6 @@ def show(subject: Subject) -> None:
     limits = [unit.format(most) for key, unit in UNITS.items() if (most := getattr(run.recipe.augment, key))]
     whose = "" if run is subject.entry.run else "This model has no augmented samples to show. "
     prose(
-        f"{whose}Each time that **{plain(run.label)}** met a training image, it got a new variant of it, "
+        f"{whose}Each time that **{escape_markdown(run.label)}** met a training image, it got a new variant of it, "
         f"with up to {' and '.join(limits)}. The test images are never changed."
     )

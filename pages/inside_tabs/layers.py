@@ -3,8 +3,8 @@
 import streamlit as st
 
 from core.inside import figures
-from core.inside.network import WHOLE_IMAGE
-from core.layers import shape_text
+from core.mnist import SIDE
+from core.recipes.layers import shape_text
 from pages.inside_tabs import Subject
 from pages.widgets import figure
 from pages.widgets.text import prose, table
@@ -19,7 +19,7 @@ def show(subject: Subject) -> None:
             shape_text(step.shape).replace(" ", "\N{NBSP}"),
             step.arithmetic,
             f"{step.multiply_adds:,}",
-            "the whole image" if step.field >= WHOLE_IMAGE else f"{step.field} × {step.field}",
+            "the whole image" if step.field >= SIDE else f"{step.field} × {step.field}",
         )
         for step in steps[1:]
     ]

@@ -2,17 +2,19 @@
 
 import streamlit as st
 
-from core import answers, mnist
+from core import mnist
 from core.charts.bars import digit_bars
 from core.charts.base import BLUE, Axis, colour
 from core.inside import figures
+from core.models import answers
 from pages.inside_tabs import Subject
-from pages.widgets import chart, figure, latest
+from pages.widgets import address, chart, figure, latest
 
 
 def _look_at(index: int) -> None:
     latest.use(latest.TEST)
-    st.session_state.update(image=index, tab="Why this answer")
+    address.set_bound("image", index)
+    address.set_bound("tab", "Why this answer")
 
 
 def show(subject: Subject) -> None:

@@ -2,17 +2,18 @@
 
 import streamlit as st
 
-from core import model, runs
 from core.charts.moving import against_shift
 from core.inside import figures
 from core.inside.moving import MAX_DEGREES, MAX_SHIFT, PAIR, accuracies, moved
+from core.models import model
+from core.runs import store
 from pages.inside_tabs import Subject
 from pages.widgets import chart, figure
 from pages.widgets.text import prose
 
 
 def show(subject: Subject) -> None:
-    dense, convolving = pair = [runs.shipped()[name] for name in PAIR]
+    dense, convolving = pair = [store.shipped()[name] for name in PAIR]
     controls, result, curves = st.columns([3, 2, 4], gap="large")
     with controls:
         right = st.slider("Pixels to the right", -MAX_SHIFT, MAX_SHIFT, 0)

@@ -7,7 +7,7 @@ const byId = (id) => document.getElementById(id);
 const floats = (values, shape) => new ort.Tensor("float32", values, shape);
 const HINT = "Draw one digit, any size, anywhere.";
 
-// The form that panel.js draws, which core/view.py makes for the app.
+// The form that panel.js draws, which core/ink/view.py makes for the app.
 function packed({ data, dims: [, channels, side] }, most) {
   const values = data.subarray(0, Math.min(channels, most) * side * side);
   const peak = values.reduce((largest, value) => Math.max(largest, Math.abs(value)), 0) || 1;

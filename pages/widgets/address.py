@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from core import links
 from core.errors import LabError
+from core.server import links
 from pages.widgets import frontend
-from pages.widgets.text import plain
+from pages.widgets.text import escape_markdown
 
 T = TypeVar("T")
 # A quick second click still carries the address from before the first, and must not undo it.
@@ -30,7 +30,7 @@ def title(text: str) -> None:
 
 
 def _written(name: str) -> dict[str, float]:
-    """Its latest texts, each with the time until which the browser may still send it back."""
+    """A parameter's latest texts, each with the time until which the browser may still send it back."""
     return st.session_state.setdefault(f"written.{name}", {})
 
 
@@ -41,12 +41,12 @@ def arriving(name: str, parse: Callable[[str], T]) -> T | None:
     try:
         return parse(text)
     except LabError as error:
-        st.warning(plain(f"The link's {name} could not be read. {error}"))
+        st.warning(escape_markdown(f"The link's {name} could not be read. {error}"))
         return None
 
 
 def keep(name: str, text: str) -> None:
-    """Empty text takes it out of the address."""
+    """Put a parameter in the address. Empty text takes it out."""
     assert name in NAMES
     if len(text) > links.MAX_LENGTH:
         st.caption(f"This {name} is too large for a link, so the link leaves it out.")
@@ -61,6 +61,12 @@ def keep(name: str, text: str) -> None:
         st.query_params.pop(name, None)
     elif st.query_params.get(name) != text:
         st.query_params[name] = text
+
+
+def set_bound(name: str, value: object) -> None:
+    """Change what a bound widget shows, from a callback."""
+    assert name in NAMES
+    st.session_state[name] = value
 
 
 def _bind(name: str, default: T, parse: Callable[[str], T]) -> dict[str, Any]:
@@ -78,7 +84,8 @@ def number(name: str, default: float, low: float, high: float) -> dict[str, Any]
         with suppress(ValueError):
             if low <= (value := type(default)(text)) <= high:
                 return value
-        raise LabError(f"Expected a {'whole ' * isinstance(default, int)}number from {low:,} to {high:,}.")
+        kind = "whole number" if isinstance(default, int) else "number"
+        raise LabError(f"Expected a {kind} from {low:,} to {high:,}.")
 
     return {"min_value": low, "max_value": high, **_bind(name, default, parse)}
 

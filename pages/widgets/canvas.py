@@ -3,10 +3,10 @@
 import streamlit as st
 from streamlit_drawable_canvas import st_canvas
 
-from core import links
 from core.ink import strokes
 from core.ink.strokes import CANVAS, PEN
-from core.links import Points
+from core.server import links
+from core.server.links import Points
 from pages.widgets import address, frontend
 
 

@@ -6,19 +6,31 @@ from typing import get_args
 
 import streamlit as st
 
-from core import recipe, reproduce, script
-from core.draft import LAYER_CLASSES, Draft
 from core.errors import LabError
-from core.layers import shape_text
-from core.recipe import Augment, Loss, Optimiser, Recipe, Schedule
-from core.runs import Device
+from core.recipes import recipe, reproduce, script
+from core.recipes.draft import LAYER_CLASSES, Draft
+from core.recipes.layers import shape_text
+from core.recipes.recipe import Augment, Loss, Optimiser, Recipe, Schedule
+from core.runs.run import Device
 from pages.widgets import figure, uploads
 from pages.widgets.fields import field
-from pages.widgets.text import download
+from pages.widgets.text import download, escape_markdown
 from pages.widgets.uploads import Upload
 
 LAYER_LABELS = {"show": "Show its maps on Draw", "std": "Spread", "features": "Outputs", "channels": "Filters"}
 row = partial(st.container, horizontal=True, vertical_alignment="bottom")
+
+
+def current_draft() -> Draft:
+    return st.session_state.setdefault("draft", Draft.of(recipe.presets()["classic"]))
+
+
+def start_from(chosen: Recipe) -> None:
+    st.session_state.draft = Draft.of(chosen)
+
+
+def device() -> Device:
+    return st.session_state.get("device", "auto")
 
 
 def training(draft: Draft) -> None:
@@ -40,9 +52,7 @@ def training(draft: Draft) -> None:
         optimiser("weight_decay", "Weight decay", step=0.0001)
         schedule("type", "Schedule")
         loss("type", "Loss")
-        if fields["loss"]["type"] == "nll":
-            fields["loss"]["label_smoothing"] = 0.0
-        else:
+        if fields["loss"]["type"] != "nll":
             loss("label_smoothing", "Label smoothing", step=0.05)
         augment("rotate", "Rotate, degrees", step=5.0)
         augment("shift", "Shift, pixels", step=1.0)
@@ -50,9 +60,7 @@ def training(draft: Draft) -> None:
         augment("slant", "Slant, degrees", step=5.0)
         general("name", "Name")
         st.selectbox("Device", get_args(Device), key="device", persist_state="session", width=138)
-        if fields["optimiser"]["type"] == "adam":
-            fields["optimiser"]["nesterov"] = False
-        else:
+        if fields["optimiser"]["type"] != "adam":
             optimiser("nesterov", "Nesterov")
 
 
@@ -87,12 +95,14 @@ def files(chosen: Recipe | None) -> None:
     def take(upload: Upload) -> None:
         try:
             with upload.file:
-                st.session_state.draft = Draft.of(recipe.parse(upload.file.read(), PurePath(upload.name).stem))
+                start_from(recipe.parse(upload.file.read(), PurePath(upload.name).stem))
         except LabError as error:
             st.session_state.refusal = error
 
     obstacles = script.obstacles(chosen) if chosen else []
     st.file_uploader("Open a recipe", max_upload_size=1, **uploads.receiving("recipe_file", take))
+    if refusal := st.session_state.pop("refusal", None):
+        st.error(escape_markdown(str(refusal)))
     with row():
         if chosen:
             download("Recipe as TOML", chosen.to_toml(), reproduce.RECIPE_FILE)

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import streamlit as st
 
-from core import paths, runs
-from core.runs import MAX_TITLE, Run
-from pages.widgets.text import plain, refusals
+from core import paths
+from core.runs import store
+from core.runs.run import MAX_TITLE, Run
+from pages.widgets.text import counted, escape_markdown, showing_errors
 from pages.widgets.visitor import visitor
 
 MAX_LISTED = 200
@@ -19,7 +20,7 @@ def rename(choices: Mapping[str, Run]) -> None:
     with st.form("rename", border=False):
         title = st.text_input("New name", run.name, MAX_TITLE)
         if st.form_submit_button("Save the name", type="primary"):
-            with refusals():
+            with showing_errors():
                 run.rename(title)
                 st.rerun()
 
@@ -33,20 +34,20 @@ def delete(labels: Mapping[Path, str]) -> None:
             "Runs to delete",
             list(labels)[:MAX_LISTED],
             selection_mode="multi",
-            format_func=lambda folder: plain(labels[folder]),
+            format_func=lambda folder: escape_markdown(labels[folder]),
             disabled=everything,
         )
     doomed = list(labels) if everything else picked
     st.markdown("Their models and curves go for good, and links to them stop working.")
-    if st.button(f"Delete {len(doomed):,} run{'' if len(doomed) == 1 else 's'}", type="primary", disabled=not doomed):
-        with refusals():
+    if st.button(f"Delete {counted(len(doomed), 'run')}", type="primary", disabled=not doomed):
+        with showing_errors():
             for folder in doomed:
-                runs.delete(folder)
+                store.delete(folder)
             st.rerun()
 
 
 def buttons(by_folder: Mapping[Path, Run | None]) -> None:
-    """For those that the visitor may change. None is a damaged run, which can only be deleted."""
+    """Rename and Delete, for the runs that the visitor may change. None is a damaged run, which can only be deleted."""
     me = visitor()
     ended = {folder: run for folder, run in by_folder.items() if not run or (me.may_change(run) and not run.active)}
     if any(ended.values()) and st.button("Rename", icon=":material/edit:"):

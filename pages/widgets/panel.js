@@ -1,4 +1,4 @@
-// Draws a reading (see core/view.py): the digit, ten bars, the model's input and its feature maps.
+// Draws a reading (see core/ink/view.py): the digit, ten bars, the model's input and its feature maps.
 
 export const WHITE = [255, 255, 255];
 export const ORANGE = [255, 184, 64];

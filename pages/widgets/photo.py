@@ -12,7 +12,7 @@ from core import allocator
 from core.errors import LabError
 from core.ink.pictures import Picture
 from pages.widgets import uploads
-from pages.widgets.text import plain
+from pages.widgets.text import escape_markdown
 from pages.widgets.uploads import Upload
 
 PREVIEW = (720, 720)
@@ -35,7 +35,7 @@ def _preview(picture: Picture) -> dict[str, Any]:
 def _decode(upload: Upload) -> Photo | LabError:
     try:
         with upload.file:
-            picture = Picture(upload.file)
+            picture = Picture.open(upload.file)
         return Photo(picture, _preview(picture))
     except LabError as error:
         return LabError(f"{upload.name}: {error}")  # a new one, since a traceback would hold on to the pixels
@@ -60,5 +60,5 @@ def photo() -> Photo | None:
     name, decoding = uploads.held().results["photo"]
     if isinstance(result := decoding.result(), LabError):
         raise LabError(str(result))
-    caption.caption(plain(name))
+    caption.caption(escape_markdown(name))
     return result

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable
 
 import streamlit as st
 
-from core import quota
 from core.errors import LabError
-from core.runs import BY_OWNER, STEPS, Run
-from core.trainer import trainer
-from pages.widgets.text import plain, refusals
+from core.runs.run import BY_OWNER, STEPS, Run
+from core.server import quota
+from core.server.scheduler import scheduler
+from pages.widgets.text import counted, escape_markdown, showing_errors
 from pages.widgets.visitor import visitor
 
 # A class that is waiting must not use up the cores that it is waiting for.
@@ -22,10 +22,10 @@ def duration(seconds: float) -> str:
 def _waiting_for(run: Run) -> str:
     if not quota.has_room_for(run.recipe):
         return "waiting for room on the server's disk"
-    ahead, seconds = trainer.place(run)
+    ahead, seconds = scheduler.place(run)
     if ahead:
-        return f"waiting: {ahead} run{'s' * (ahead > 1)} ahead · starts in about {duration(seconds)}"
-    return "starting" if trainer.ready else "starting PyTorch"
+        return f"waiting: {counted(ahead, 'run')} ahead · starts in about {duration(seconds)}"
+    return "starting" if scheduler.ready else "starting PyTorch"
 
 
 def _state(run: Run) -> tuple[float, str]:
@@ -45,21 +45,21 @@ def _state(run: Run) -> tuple[float, str]:
 def progress(run: Run, whose: str = "") -> None:
     share, text = _state(run)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.progress(share, " · ".join(filter(None, (f"**{plain(run.label)}**", whose, text))))
+        st.progress(share, " · ".join(filter(None, (f"**{escape_markdown(run.label)}**", whose, text))))
         if (me := visitor()).may_change(run):
             why = "" if run.visitor == me.name else BY_OWNER
-            st.button("Stop", icon=":material/stop:", key=f"stop_{run.id}", on_click=trainer.stop, args=(run, why))
+            st.button("Stop", icon=":material/stop:", key=f"stop_{run.id}", on_click=scheduler.stop, args=(run, why))
 
 
 def _is_due(run: Run) -> bool:
-    return run.record.status == "running" or trainer.place(run).seconds < SOON
+    return run.record.status == "running" or scheduler.place(run).seconds < SOON
 
 
 def live(watched: Iterable[Run], body: Callable[[], None] = lambda: None) -> None:
     """The progress of those that are under way, above `body`. Both are redrawn until one of them ends."""
     active = sorted((run for run in watched if run.active), key=lambda run: run.record.created)
     quick = any(map(_is_due, active))
-    seconds = SLOW_POLL if not quick else CROWDED_POLL if trainer.crowded else QUICK_POLL
+    seconds = SLOW_POLL if not quick else CROWDED_POLL if scheduler.crowded else QUICK_POLL
 
     @st.fragment(run_every=seconds if active else None)
     def poll() -> None:
@@ -69,14 +69,14 @@ def live(watched: Iterable[Run], body: Callable[[], None] = lambda: None) -> Non
             st.rerun()
         if not all(run.active for run in current) or (not quick and any(map(_is_due, current))):
             st.rerun()
-        with st.container(), refusals():
+        with st.container(), showing_errors():
             for run in current:
                 progress(run)
         if quick or not active:
-            with refusals():
+            with showing_errors():
                 body()
 
     poll()
     if active and not quick:
-        with refusals():
+        with showing_errors():
             body()

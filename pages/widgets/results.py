@@ -2,17 +2,19 @@
 
 import streamlit as st
 
-from core import answers, diagnosis, floor, model, published, reproduce
+from core.analysis import diagnosis, floor, published
 from core.errors import LabError
-from core.runs import LOG, Run
-from pages.widgets.text import download, plain, table
+from core.models import answers, model
+from core.recipes import reproduce
+from core.runs.run import LOG, Run
+from pages.widgets.text import download, escape_markdown, table
 
 
 def outcome(run: Run) -> None:
-    record, label = run.record, plain(run.label)
+    record, label = run.record, escape_markdown(run.label)
     if not run.finished:
         alert = st.info if record.status == "stopped" else st.error
-        alert(f"**{label}: {record.status}.** {plain(record.message)}")
+        alert(f"**{label}: {record.status}.** {escape_markdown(record.message)}")
         return
     lead = f"The shipped run of **{label}**" if run.shipped else f"**{label}** finished. It"
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -90,8 +92,8 @@ def details(run: Run) -> None:
         st.code(record.command, "bash", wrap_lines=True)
         versions = ", ".join(f"{name} {version}" for name, version in record.versions.items())
         st.markdown(
-            f"- **Hardware:** {plain(record.hardware)}, {record.device}, {record.threads} threads\n"
-            f"- **Versions:** {plain(versions)}\n"
-            f"- **Commit:** {plain(record.commit) or 'not run from a git checkout'}"
+            f"- **Hardware:** {escape_markdown(record.hardware)}, {record.device}, {record.threads} threads\n"
+            f"- **Versions:** {escape_markdown(versions)}\n"
+            f"- **Commit:** {escape_markdown(record.commit) or 'not run from a git checkout'}"
         )
         st.caption("The same seed on the same CPU, with as many threads, gives the same model to the last bit.")

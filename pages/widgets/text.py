@@ -11,11 +11,15 @@ from core.errors import LabError
 PROSE_WIDTH = 760
 
 
-def plain(text: str) -> str:
+def escape_markdown(text: str) -> str:
     """Text that Markdown leaves as it is."""
     # Links, :emoji: and arrows are found even in escaped text, so an invisible space breaks those up.
     text = re.sub(r"(?i)(?<=www)(?=\.)|(?<=[:@])(?=\S)|(?<=[-<>~])(?=[->=])", "\N{ZERO WIDTH SPACE}", text)
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.splitlines()))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def prose(markdown: str) -> None:
@@ -24,18 +28,18 @@ def prose(markdown: str) -> None:
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """In Markdown, which is drawn much sooner than st.table, and scrolls sideways on a phone."""
-    header, *body = (" | ".join(map(plain, row)) for row in (columns, *rows))
+    """A table in Markdown, which is drawn much sooner than st.table, and scrolls sideways on a phone."""
+    header, *body = (" | ".join(map(escape_markdown, row)) for row in (columns, *rows))
     st.markdown("\n".join(f"| {line} |" for line in (header, " | ".join(["---"] * len(columns)), *body)))
 
 
 @contextmanager
-def refusals() -> Iterator[None]:
+def showing_errors() -> Iterator[None]:
     """Shows a refusal where it arises, and lets the rest of the page go on."""
     try:
         yield
     except LabError as error:
-        st.error(plain(str(error)))
+        st.error(escape_markdown(str(error)))
 
 
 def download(label: str, data: bytes | str | Callable[[], bytes], name: str) -> None:

@@ -4,13 +4,15 @@ from collections.abc import Iterable
 
 import streamlit as st
 
-from core import catalogue, model, runs, visitors
-from core.catalogue import Entry
 from core.errors import LabError
-from core.runs import Run
-from core.visitors import Visitor
+from core.models import catalogue, model
+from core.models.catalogue import Entry
+from core.runs import store
+from core.runs.run import Run
+from core.server import visitors
+from core.server.visitors import Visitor
 from pages.widgets import address
-from pages.widgets.text import plain
+from pages.widgets.text import escape_markdown
 
 
 def visitor() -> Visitor:
@@ -19,16 +21,16 @@ def visitor() -> Visitor:
 
 
 def visible_runs(linked: Iterable[str] = ()) -> dict[str, Run]:
-    """By id: those that a link has named in this visit, one's own from the newest, and the shipped ones."""
-    known = {run.id: run for run in visitor().runs()} | runs.shipped()
+    """Runs by id: those that a link has named in this visit, one's own from the newest, and the shipped ones."""
+    known = {run.id: run for run in visitor().runs()} | store.shipped()
     names = [*linked, *st.session_state.get("linked_runs", ())]
-    others = {name: run for name in names if name not in known and (run := runs.find(name))}
+    others = {name: run for name in names if name not in known and (run := store.find(name))}
     st.session_state.linked_runs = list(others)
     return others | known
 
 
 def pick_model(default: str) -> Entry:
-    """One that was given on the command line, or a finished run. Kept in the address, and across pages."""
+    """Choose a model that was given on the command line, or a finished run. The choice lasts across pages."""
     given = catalogue.given()
     default = given[0].id if given else default
     wanted = address.arriving("model", str) or st.session_state.get("model", default)
@@ -46,7 +48,7 @@ def pick_model(default: str) -> Entry:
         chosen = entry(wanted)
     except LabError as error:
         chosen = entry(default)
-        st.warning(plain(f"{error} This is {chosen.label} instead."))
+        st.warning(escape_markdown(f"{error} This is {chosen.label} instead."))
     if wanted != default or "model" in st.session_state:  # until then, each page has its own default
         st.session_state.model = chosen.id
     address.keep("model", chosen.id)

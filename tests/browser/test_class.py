@@ -6,11 +6,13 @@ import signal
 
 from playwright.sync_api import expect
 
-from benchmarks.browser import SEVEN, Server, draw
-from core import recipe, runs, visitors
-from core.runs import LOG, RECORD, STEPS, Run
+from core.recipes import recipe
+from core.runs import store
+from core.runs.run import LOG, RECORD, STEPS, Run
+from core.server import visitors
 from tests.browser.conftest import button, choose, fill, go_to, reads, settle
 from tests.conftest import eventually, stored_copy
+from tests.driving import SEVEN, Server, draw
 
 
 def someone():
@@ -47,7 +49,7 @@ def test_a_link_lets_others_look_and_only_the_owner_stop(visit, server):
 
 def test_the_owners_page_follows_the_queue_and_keeps_its_dialog(visit, server, monkeypatch):
     monkeypatch.setenv("DIGITLAB_HOME", str(server.home))
-    (damaged := runs.new_folder("someone")).mkdir(parents=True)
+    (damaged := store.new_folder("someone")).mkdir(parents=True)
     owner = visit(server.owner_link)
     go_to(owner, "Owner")
     expect(owner.get_by_text("Nothing is training or waiting")).to_be_visible()
@@ -74,8 +76,8 @@ def test_the_owners_page_follows_the_queue_and_keeps_its_dialog(visit, server, m
 def test_after_kill_9_the_cut_run_is_marked_and_the_waiting_one_goes_on(visit, home):
     ann, as_ann = someone()
     whole = stored_copy("sprint", ann)
-    cut = Run.create(runs.new_folder(ann), recipe.load("small"), "cpu")
-    waiting = Run.create(runs.new_folder(ann), recipe.load("mlp").changed({"epochs": 0.2}), "cpu")
+    cut = Run.create(store.new_folder(ann), recipe.load("small"), "cpu")
+    waiting = Run.create(store.new_folder(ann), recipe.load("mlp").changed({"epochs": 0.2}), "cpu")
     with Server(home) as server:
         eventually(lambda: cut.rows(STEPS))
         server.process.send_signal(signal.SIGKILL)
@@ -154,7 +156,7 @@ def test_compare_rename_download_and_delete(visit, server, monkeypatch):
     assert first.folder.exists()
     button(page, "Delete 1 run").click()
     expect(page.get_by_text("mean of 2")).to_have_count(0)
-    assert [run.id for run in runs.stored(ann)] == [second.id] and not first.folder.exists()
+    assert [run.id for run in store.stored(ann)] == [second.id] and not first.folder.exists()
 
     newer = stored_copy("sprint", ann, title="a\rb")
     go_to(page, "Draw")

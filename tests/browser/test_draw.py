@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.browser import SEVEN, draw
-from core import extra_data, model
-from core.ink import strokes
+from core.ink import extra_data, strokes
+from core.models import model
 from tests.browser.conftest import PHONE, button, choose, fill, go_to, reads, settle, touch
+from tests.driving import SEVEN, draw
 from tests.handwriting import HOUSE, encoded, written
 
 ONE = [[(165, 50), (160, 160), (155, 270)]]

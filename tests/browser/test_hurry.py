@@ -6,8 +6,8 @@ import numpy as np
 from PIL import Image
 from playwright.sync_api import expect
 
-from benchmarks.browser import SEVEN, STREAMLIT, Server, draw
 from tests.browser.conftest import button, choose, go_to, reads, settle
+from tests.driving import SEVEN, STREAMLIT, Server, draw
 from tests.lag import lagging
 
 ONE = [[(30, 90), (28, 230)]]
@@ -66,10 +66,10 @@ def test_what_runs_off_the_canvas_is_not_read_and_one_undo_takes_it_back(visit, 
 def test_under_a_base_path_and_across_a_restart(visit, home):
     start = [*STREAMLIT, "--server.baseUrlPath=lab"]
     with Server(home, start=start) as server:
-        trainer = visit(server.owner_link)
-        go_to(trainer, "Owner")
-        go_to(trainer, "Train")
-        expect(trainer.get_by_text("The shipped run of")).to_be_visible()
+        scheduler = visit(server.owner_link)
+        go_to(scheduler, "Owner")
+        go_to(scheduler, "Train")
+        expect(scheduler.get_by_text("The shipped run of")).to_be_visible()
         page = visit(server.url + "/lab")
         reads(page, "")
         draw(page, FOUR[1:], lift=False)
@@ -77,10 +77,10 @@ def test_under_a_base_path_and_across_a_restart(visit, home):
         page.mouse.up()
         stays(page, "1")
     with Server(home, server.port, start):
-        for tab in (page, trainer):
+        for tab in (page, scheduler):
             expect(tab.get_by_test_id("stApp")).to_have_attribute("data-test-connection-state", "CONNECTED")
             settle(tab)
         draw(page, FOUR[:1])
         stays(page, "4")
-        choose(trainer, "Preset", "mlp")
-        expect(trainer.get_by_text("The shipped run of mlp")).to_be_visible()
+        choose(scheduler, "Preset", "mlp")
+        expect(scheduler.get_by_text("The shipped run of mlp")).to_be_visible()

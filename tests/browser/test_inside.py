@@ -4,9 +4,9 @@ import sys
 
 from playwright.sync_api import expect
 
-from benchmarks.browser import SEVEN, Server, draw
-from core import answers, model
+from core.models import answers, model
 from tests.browser.conftest import button, choose, fill, go_to, reads, settle
+from tests.driving import SEVEN, Server, draw
 from tests.foreign import rewrapped
 
 TABS = ("Filters", "Why this answer", "Shift and rotate", "Mistakes", "Data", "Layers")

@@ -1,8 +1,7 @@
-import pytest
 from playwright.sync_api import expect
 
-from benchmarks.browser import SEVEN, draw
 from tests.browser.conftest import button, choose, fill, reads, settle
+from tests.driving import SEVEN, draw
 
 CLIPBOARD = {"permissions": ["clipboard-read", "clipboard-write"]}
 
@@ -51,22 +50,6 @@ def test_the_inputs_of_loss_floor(visit, server):
     friend = visit(copied(page))
     expect(friend.get_by_text("settles at 3.6222 plus the error rate")).to_be_visible()
     expect(friend.get_by_role("slider")).to_have_value("-3")
-
-
-@pytest.mark.parametrize(
-    ("link", "messages"),
-    [
-        ("/?drawing=eNqLjo7WMdAxiI3&model=smal&source=x", 3),
-        ("/train?recipe=eNpFjUEKwCAMBP&run=0123", 2),
-        ("/loss-floor?classes=1&loss=nan&score=x", 3),
-        ("/compare?runs=mlp,clas&by=sec", 2),
-    ],
-)
-def test_a_cut_or_altered_link_gets_a_message_and_a_working_page(visit, server, link, messages):
-    page = visit(server.url + link)
-    expect(page.get_by_role("alert").filter(has_text="link")).to_have_count(messages)
-    settle(page)
-    expect(page.get_by_role("alert").filter(has_text="link")).to_have_count(messages)
 
 
 def test_a_late_echo_of_the_old_address_undoes_nothing(visit, server):

@@ -4,10 +4,11 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.browser import Server
-from core import paths, runs
+from core import paths
+from core.runs import store
 from tests.browser.conftest import PHONE, button, settle
 from tests.conftest import eventually
+from tests.driving import Server
 
 PAGES = {
     "/": "Draw a digit",
@@ -28,7 +29,7 @@ def test_a_deep_link_opens_on_a_cold_server_and_ctrl_c_ends_it_and_its_worker(vi
         server.process.send_signal(signal.SIGINT)
         server.process.wait(10)
         eventually(lambda: not psutil.pid_exists(worker.pid), 5)
-    assert [run.record.status for run in runs.stored("*")] == ["stopped"]
+    assert [run.record.status for run in store.stored("*")] == ["stopped"]
     assert "Traceback" not in server.log.read_text()
 
 

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.browser import SEVEN, draw
-from core import catalogue, site
 from core.ink import strokes
+from core.models import catalogue
+from core.publish import site
 from tests.browser.conftest import PHONE, button, reads, touch
+from tests.driving import SEVEN, draw
 from tests.foreign import rewrapped
 from tests.hub import serving
 

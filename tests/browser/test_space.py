@@ -17,10 +17,10 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.browser import SEVEN, Server, draw, free_port
-from core import deploy
+from core.publish import deploy
 from tests.browser.conftest import button
 from tests.conftest import command_line
+from tests.driving import SEVEN, Server, draw, free_port
 from tests.handwriting import encoded, written
 from tests.hub import serving
 

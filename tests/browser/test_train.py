@@ -2,10 +2,10 @@ import re
 
 from playwright.sync_api import expect
 
-from benchmarks.browser import SEVEN, draw
 from core import mnist
-from core.model import Model
+from core.models.model import Model
 from tests.browser.conftest import button, choose, fill, go_to, reads, settle
+from tests.driving import SEVEN, draw
 
 
 def test_train_then_draw_for_the_result(visit, server):

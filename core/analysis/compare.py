@@ -1,0 +1,159 @@
+"""Set runs side by side: group their seeds, find what differs, and test whether a difference is noise."""
+
+import csv
+import io
+import statistics
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from core.models.answers import Answers
+from core.recipes.layers import Layer
+from core.runs.run import COLUMNS, LOG, Run
+
+NOT_SETTINGS = ("name", "about", "seed")
+MAX_COMPARED = 200
+SIGNIFICANT, SMALLEST_P = 0.05, 0.0001
+
+
+class Spread(NamedTuple):
+    mean: float
+    deviation: float | None  # None for a single value
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> "Spread":
+        return cls(statistics.fmean(values), statistics.stdev(values) if len(values) > 1 else None)
+
+    def text(self, scale: float = 1, decimals: int = 2) -> str:
+        parts = (part for part in self if part is not None)
+        return "\N{NBSP}±\N{NBSP}".join(f"{scale * part:.{decimals}f}" for part in parts)
+
+
+def layer_text(layer: Layer) -> str:
+    changed = layer.model_dump(exclude={"type", "show"}, exclude_defaults=True)
+    details = ", ".join(
+        str(value) if key in ("channels", "features") else f"{key} {value}" for key, value in changed.items()
+    )
+    return f"{layer.type}({details.lower()})" if details else layer.type
+
+
+def settings(run: Run) -> dict[str, Any]:
+    """All that decides the result, but for the seed."""
+    found = {key: value for key, value in run.recipe.settings().items() if key not in NOT_SETTINGS}
+    extra = ", ".join(f"{used.name} ({used.digits + used.not_digits:,})" for used in run.extra_data)
+    return found | {"layers": tuple(map(layer_text, run.recipe.layers)), "extra data": extra or "none"}
+
+
+class SeedGroup(NamedTuple):
+    """Finished runs that differ only in their seed, or any one run."""
+
+    runs: list[Run]
+
+    @property
+    def label(self) -> str:
+        return self.runs[0].label + (f", mean of {len(self.runs)}" if len(self.runs) > 1 else "")
+
+    def result(self, field: str) -> Spread | None:
+        return (
+            Spread.of([getattr(run.record, field) for run in self.runs])
+            if self.runs and self.runs[0].finished
+            else None
+        )
+
+    def curve(self, table: str, column: str, against: str) -> list[tuple[float, Spread]]:
+        return [
+            (statistics.fmean(row[against] for row in rows), Spread.of([row[column] for row in rows]))
+            for rows in zip(*(run.rows(table) for run in self.runs), strict=False)
+        ]
+
+
+def by_seed(chosen: Iterable[Run]) -> list[SeedGroup]:
+    """A seed that comes twice starts another group, since a repeat would make the spread look smaller."""
+    groups: dict[tuple[object, int], SeedGroup] = {}
+    seen: list[tuple[object, int]] = []
+    for run in chosen:
+        key = tuple(settings(run).items()) if run.finished else run.id
+        groups.setdefault((key, seen.count((key, run.record.seed))), SeedGroup([])).runs.append(run)
+        seen.append((key, run.record.seed))
+    return list(groups.values())
+
+
+def _shared_start(networks: Sequence[Sequence[str]]) -> int:
+    return len(list(takewhile(lambda layers: len(set(layers)) == 1, zip(*networks, strict=False))))
+
+
+def _without_shared_ends(networks: Sequence[Sequence[str]]) -> list[str]:
+    start = _shared_start(networks)
+    end = _shared_start([network[start:][::-1] for network in networks])
+    middles = [network[start : len(network) - end] or ["nothing"] for network in networks]
+    before, after = "…, " if start else "", ", …" if end else ""
+    return [f"{before}{', '.join(middle)}{after}" for middle in middles]
+
+
+def differences(groups: Sequence[SeedGroup]) -> dict[str, list[str]]:
+    """The settings that differ, with each group's value."""
+    columns = [
+        settings(group.runs[0])
+        | {"seed": ", ".join(str(run.record.seed) for run in group.runs)}
+        | {
+            "hardware": ", ".join(
+                sorted({f"{run.record.hardware}, {run.record.threads} threads" for run in group.runs})
+            )
+        }
+        for group in groups
+    ]
+    rows = {key: [column[key] for column in columns] for key in sorted(columns[0], key=lambda key: key == "layers")}
+    return {
+        key: _without_shared_ends(values)
+        if key == "layers"
+        else [f"{v:g}" if isinstance(v, float) else str(v) for v in values]
+        for key, values in rows.items()
+        if len(set(values)) > 1
+    }
+
+
+class Paired(NamedTuple):
+    """The test images that only one of two models gets right."""
+
+    only_first: list[int]
+    only_second: list[int]
+
+    @classmethod
+    def of(cls, first: Answers, second: Answers) -> "Paired":
+        return cls(
+            *(np.flatnonzero(one.right & ~other.right).tolist() for one, other in ((first, second), (second, first)))
+        )
+
+    @property
+    def p_value(self) -> float:
+        """McNemar's exact test: were the two equally good, each such image would be a toss of a fair coin."""
+        from scipy.special import bdtr  # what scipy.stats.binomtest computes, without its 50 MB
+
+        counts = len(self.only_first), len(self.only_second)
+        return min(2 * float(bdtr(min(counts), sum(counts), 0.5)), 1)
+
+    @property
+    def p_text(self) -> str:
+        return f"p = {self.p_value:.2g}" if self.p_value >= SMALLEST_P else f"p < {SMALLEST_P:g}"
+
+
+def as_csv(rows: Iterable[Iterable[object]]) -> bytes:
+    """A CSV file that is safe in a spreadsheet, which would take text that starts with one of =+-@ for a formula."""
+
+    def cell(value: object) -> object:
+        return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@")) else value
+
+    text = io.StringIO()
+    csv.writer(text).writerows(map(cell, row) for row in rows)
+    return text.getvalue().encode("utf-8-sig")
+
+
+def logs_as_csv(chosen: Iterable[Run]) -> bytes:
+    """A row for each epoch of each run."""
+    rows: list[list[object]] = [["name", "run", "seed", "status", "parameters", *COLUMNS[LOG]]]
+    for run in chosen:
+        facts = [run.name, run.label, run.record.seed, run.record.status, run.record.parameters]
+        rows += [[*facts, *(row.get(column) for column in COLUMNS[LOG])] for row in run.rows(LOG) or [{}]]
+    return as_csv(rows)

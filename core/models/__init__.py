@@ -1,0 +1,1 @@
+"""ONNX models: running them, their answers, and which can be named."""

@@ -1,0 +1,73 @@
+"""The models that a page or the route can name: runs, and files that were given on the command line."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from core import paths
+from core.models import answers, model
+from core.runs.record import RECORD
+from core.runs.run import Run
+
+GIVEN_VARIABLE = "DIGITLAB_MODELS"  # how `cli.py app --model` tells the server; no page takes a path
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: str
+    label: str
+    path: Path
+    run: Run | None = None
+
+    @classmethod
+    def of_run(cls, run: Run) -> "Entry":
+        """A model that was copied into the folder has nothing to do with its record."""
+        return cls(run.id, run.label, run.model_path, run if answers.is_its_own_model(run) else None)
+
+    @classmethod
+    def of_file(cls, path: Path, name: str = "") -> "Entry":
+        in_a_run = path.name == paths.MODEL_FILE and path.with_name(RECORD).exists()
+        if in_a_run and (run := Run.open(path.parent)).finished and answers.is_its_own_model(run):
+            return cls(name, path.parent.name, path, run)
+        return cls(name, path.name, path)
+
+    @property
+    def network(self) -> model.Model:
+        return model.load(self.path)
+
+    def facts(self) -> str:
+        if self.run:
+            record = self.run.record
+            return (
+                f"{record.parameters:,} parameters · {record.test_accuracy:.2%} on the test set · "
+                f"{self.path.stat().st_size / 1000:,.0f} KB · trained in {record.train_seconds:.1f} s"
+            )
+        facts = (
+            f"{answers.of(self.path).accuracy:.2%} on the test set, fed as white ink on black from 0 to 1 · "
+            f"takes {self.network.takes} · gives {self.network.gives}"
+        )
+        if self.network.gives == "probabilities":
+            facts += ". Its graph ends in a softmax: fine for use, but a bug if it was trained with CrossEntropyLoss."
+        return facts
+
+
+def _given_paths() -> dict[str, Path]:
+    files = filter(None, os.environ.get(GIVEN_VARIABLE, "").split(os.pathsep))
+    return {f"given-{number}": Path(file) for number, file in enumerate(files, 1)}
+
+
+def given() -> list[Entry]:
+    return [Entry.of_file(path, name) for name, path in _given_paths().items()]
+
+
+def model_path(name: str) -> Path | None:
+    """The file of the model with this name. The name may come from a request."""
+    folder = paths.find_run_folder(name)
+    return folder / paths.MODEL_FILE if folder else _given_paths().get(name)
+
+
+def locate(name_or_path: str) -> Entry:
+    """Find a model by name or path. No visitor's text may get here."""
+    path = model.locate(name_or_path).absolute()
+    model.load(path)  # so that a file that is no digit model is refused here
+    return Entry.of_file(path, path.parent.name)

@@ -1,0 +1,1 @@
+"""Send the app, or a static page, elsewhere."""

@@ -1,0 +1,1 @@
+"""What to train: layers, recipes, and a recipe as a script or a command."""

@@ -1,0 +1,79 @@
+"""run.json: what a run is, and how it went."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, ValidationError, model_validator
+
+from core.errors import LabError
+from core.files import patiently
+from core.recipes.recipe import Recipe
+
+RECORD = "run.json"
+Status = Literal["waiting", "running", "finished", "stopped", "diverged", "killed", "failed"]
+
+
+class DataUsed(BaseModel):
+    name: str
+    digits: int
+    not_digits: int = 0
+    blank: int = 0  # left out for having no ink
+    held_out: list[str] = []  # writers kept for validation
+
+
+class Calibration(BaseModel):
+    """The threshold of "unsure", and the counts of validation images behind it."""
+
+    unsure_below: float
+    digits: int
+    digits_right: int
+    digits_unsure: int
+    not_digits: int
+    not_digits_unsure: int
+
+
+class Record(BaseModel):
+    """What run.json holds."""
+
+    format: Literal[1] = 1
+    recipe: Recipe
+    seed: int
+    title: str = ""  # what its owner renamed it to
+    status: Status = "waiting"
+    message: str = ""
+    parameters: int
+    test_accuracy: float | None = None
+    train_seconds: float | None = None
+    data: list[DataUsed] = []
+    calibration: Calibration | None = None
+    device: str
+    hardware: str = ""
+    threads: int | None = None
+    versions: dict[str, str] = {}
+    commit: str = ""
+    command: str = ""
+    created: float  # Unix time, like the next two
+    started: float | None = None
+    ended: float | None = None
+
+    @model_validator(mode="after")
+    def _a_finished_run_has_its_results(self) -> Self:
+        if self.status == "finished" and None in (self.test_accuracy, self.train_seconds):
+            raise ValueError("a finished run needs test_accuracy and train_seconds")
+        return self
+
+
+@lru_cache(maxsize=8_192)
+def _parse_record(file: Path, version: tuple[int, ...]) -> Record:
+    return Record.model_validate_json(patiently(file.read_bytes))
+
+
+def read_record(folder: Path) -> Record:
+    try:
+        stat = (file := folder / RECORD).stat()
+        record = _parse_record(file, (stat.st_ino, stat.st_mtime_ns, stat.st_size))
+        # File times are coarse, so one that is still changing is read afresh.
+        return _parse_record.__wrapped__(file, ()) if record.status in ("waiting", "running") else record
+    except (OSError, ValidationError):
+        raise LabError(f"The run {folder.name} has no readable {RECORD}.") from None

@@ -1,0 +1,1 @@
+"""What the web server adds: visitors, the queue, limits and routes."""

@@ -1,0 +1,86 @@
+"""A queue in which visitors take turns: nobody's second run goes before anybody's first."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from core.runs.run import Run
+
+# Runs in training at once: in all, and of one kind, long or short. So each kind always has a lane.
+LANES, LANES_OF_A_KIND = 3, 2
+SHORT_SECONDS = 15
+
+
+@dataclass(eq=False)
+class Ticket:
+    run: Run
+    seconds: float  # estimated
+    turn: int = 0
+    tries: int = 0
+    measured: bool = False  # whether `seconds` comes from the run's own first steps
+
+    @property
+    def is_long(self) -> bool:
+        return self.seconds > SHORT_SECONDS
+
+
+def _first_to_start(waiting: Iterable[Ticket], running: Collection[Ticket]) -> Ticket | None:
+    """A visitor has one run of each kind in training at a time."""
+    for ticket in waiting if len(running) < LANES else ():
+        rivals = [other.run.visitor for other in running if other.is_long == ticket.is_long]
+        if len(rivals) < LANES_OF_A_KIND and ticket.run.visitor not in rivals:
+            return ticket
+    return None
+
+
+class Place(NamedTuple):
+    ahead: int  # runs, those in training included
+    seconds: float
+
+
+class FairQueue:
+    def __init__(self) -> None:
+        self.waiting: list[Ticket] = []  # by turn; within a turn, first come first served
+        self.running: list[Ticket] = []
+        self._turn = 0
+
+    def __iter__(self) -> Iterator[Ticket]:
+        return iter([*self.running, *self.waiting])
+
+    def add(self, run: Run, seconds: float) -> None:
+        theirs = [ticket.turn + 1 for ticket in self if ticket.run.visitor == run.visitor]
+        self.waiting.append(Ticket(run, seconds, max([self._turn, *theirs])))
+        self.waiting.sort(key=lambda ticket: ticket.turn)
+
+    def remove(self, run: Run) -> bool:
+        """Whether it was waiting. Its visitor's later runs move up a turn."""
+        gone = next((ticket for ticket in self.waiting if ticket.run.id == run.id), None)
+        if gone:
+            self.waiting.remove(gone)
+            for ticket in self.waiting:
+                if ticket.run.visitor == run.visitor and ticket.turn > gone.turn:
+                    ticket.turn -= 1
+            self.waiting.sort(key=lambda ticket: ticket.turn)
+        return bool(gone)
+
+    def next(self) -> Ticket | None:
+        return _first_to_start(self.waiting, self.running)
+
+    def start(self, ticket: Ticket) -> None:
+        self.waiting.remove(ticket)
+        self.running.append(ticket)
+        self._turn = max(self._turn, ticket.turn)
+
+    def place(self, run: Run, seconds_left: Callable[[Ticket], float]) -> Place:
+        """Plays the queue forward. `seconds_left` is for the runs in training."""
+        ends = {ticket: seconds_left(ticket) for ticket in self.running}
+        waiting, ahead, now = list(self.waiting), len(ends), 0.0
+        while any(ticket.run.id == run.id for ticket in waiting):
+            if not (ticket := _first_to_start(waiting, ends)):
+                now = ends.pop(min(ends, key=ends.__getitem__))
+            elif ticket.run.id == run.id:
+                return Place(ahead if now else 0, now)
+            else:
+                waiting.remove(ticket)
+                ends[ticket], ahead = now + ticket.seconds, ahead + 1
+        return Place(0, 0)

@@ -1,0 +1,1 @@
+"""What makes training quicker, and is not needed to understand it."""

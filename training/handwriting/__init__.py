@@ -1,0 +1,1 @@
+"""What real handwriting needs beyond MNIST: the ink graph, and the mix of data."""

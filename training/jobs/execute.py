@@ -1,0 +1,113 @@
+"""Take a waiting run to its end: train, export, score the export, and record how it went."""
+
+import time
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+
+from core import paths
+from core.errors import LabError
+from core.files import write_atomically
+from core.ink.extra_data import Source
+from core.models.answers import Answers
+from core.models.model import Model
+from core.recipes import reproduce
+from core.runs.run import AUGMENTED, LOG, STEPS, STOP, STOPPED, Row, Run, training_lock, why_stopped
+from training.augment import NONE, augment
+from training.data import Examples, load_or_repair
+from training.export import export
+from training.handwriting.mix import assemble, calibrate
+from training.jobs import machine
+from training.jobs.budget import OverBudget
+from training.loop import train
+from training.watch.meter import Diverged, Meter
+
+SAMPLES = 12
+Watcher = Callable[[str, Row], None]
+
+
+class Stopped(Exception):
+    """Someone pressed Stop."""
+
+
+def execute(
+    run: Run,
+    watch: Watcher = lambda table, row: None,
+    extra: Sequence[Source] = (),
+    after_step: Callable[[float], None] = lambda share_done: None,
+) -> None:
+    """However it ends, run.json says so. `watch` sees each row of log.csv and steps.csv as it is written."""
+    with training_lock(run.folder):
+        run.record = Run.open(run.folder).record
+        if run.record.status != "waiting":  # stopped meanwhile, or taken by another server
+            return
+        try:
+            run.update(status="running", started=time.time())
+            _train_and_export(run, watch, extra, after_step)
+        except OverBudget:
+            (run.folder / STEPS).unlink(missing_ok=True)
+            (run.folder / LOG).unlink(missing_ok=True)
+            run.update(status="waiting")
+        except (Stopped, KeyboardInterrupt):
+            run.end("stopped", why_stopped(run.folder) or STOPPED)
+        except Diverged as error:
+            run.end("diverged", str(error))
+        except OSError as error:
+            run.end("failed", f"The run could not be saved: {error.strerror}.")
+        except (LabError, RuntimeError, MemoryError) as error:  # PyTorch's, such as running out of memory
+            run.end("failed", str(error).partition("\n")[0] or "The machine ran out of memory.")
+
+
+def _train_and_export(run: Run, watch: Watcher, extra: Sequence[Source], after_step: Callable[[float], None]) -> None:
+    device = machine.pick_device(run.record.device)
+    test = load_or_repair("test")
+    mnist = load_or_repair("train")
+    start = time.perf_counter()
+    mix = assemble(mnist, run.recipe, extra)
+    synthesis_seconds = time.perf_counter() - start  # augmentation of a kind, so it is on the clock
+    examples = Examples.on(device, mix.training)._replace(must_see=mix.must_see)
+    run.update(
+        data=mix.used,
+        device=device.type,
+        hardware=machine.hardware(device),
+        threads=torch.get_num_threads(),
+        versions=machine.versions(),
+        commit=machine.commit(),
+        command=reproduce.command(run.recipe, device.type, [source.name for source in extra]),
+        started=time.time(),
+    )
+    run.save_recipe()
+    stop_file = run.folder / STOP
+
+    def may_go_on(share_done: float) -> None:
+        if stop_file.exists():
+            raise Stopped
+        after_step(share_done)
+
+    def report(table: str, row: Row) -> None:
+        run.append(table, row)
+        watch(table, row)
+
+    meter = Meter(report, may_go_on)
+    meter.seconds = synthesis_seconds
+    network = train(run.recipe, examples, Examples.on(device, test), meter)
+    graph = export(network, run.recipe)
+    if len(mix.validation.labels):
+        calibration = calibrate(Model(graph), mix.validation)
+        graph = export(network, run.recipe, calibration.unsure_below)
+        run.update(calibration=calibration)
+    accuracy = save_model(run, graph)
+    run.end("finished", test_accuracy=accuracy, train_seconds=meter.seconds)
+
+
+def save_model(run: Run, graph: bytes) -> float:
+    """Save the model, and what the pages could not work out quickly. Returns the test accuracy."""
+    answers = Answers.by(Model(graph, torch.get_num_threads()))
+    np.save(run.folder / paths.ANSWERS_FILE, answers.table)
+    if run.recipe.augment != NONE:
+        before = torch.tensor(load_or_repair("train").images(slice(SAMPLES)))
+        pairs = torch.stack([before, augment(before, run.recipe.augment)])  # [2, SAMPLES, 1, 28, 28]
+        np.save(run.folder / AUGMENTED, (pairs * 255).round().byte().numpy())
+    write_atomically(run.model_path, graph)
+    return answers.accuracy

@@ -1,0 +1,1 @@
+"""What observes a training loop, and changes nothing in it."""
