@@ -37,6 +37,9 @@ class LabelledImages(NamedTuple):
     pixels: NDArray[np.uint8]  # [N, 1, 28, 28]
     labels: NDArray[np.int64]  # [N]
 
+    def part(self, which: slice) -> "LabelledImages":
+        return LabelledImages(self.pixels[which], self.labels[which])
+
     def images(self, which: slice | list[int] = slice(None)) -> Images:
         return self.pixels[which].astype(np.float32) / np.float32(255)
 

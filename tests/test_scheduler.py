@@ -96,14 +96,14 @@ def test_a_long_run_blocks_nobody_else_and_stop_ends_only_its_own(scheduler):
 
 def test_a_full_disk_fails_one_run_and_the_others_wait_for_room(scheduler, home):
     home.mkdir()
-    if subprocess.run(["sh", "-c", 'mount -t tmpfs -o size=8m none "$0"', home], capture_output=True).returncode:
+    if subprocess.run(["sh", "-c", 'mount -t tmpfs -o size=16m none "$0"', home], capture_output=True).returncode:
         pytest.skip("needs the right to mount a small disk")
     try:
         assert ended(scheduler.submit("ann", BRIEF, "cpu")).status == "finished"
         cut, waiting = (scheduler.submit("ann", ENDLESS.changed({"seed": seed}), "cpu") for seed in (0, 1))
         eventually(lambda: cut.rows(STEPS))
         with pytest.raises(OSError, match="No space"):
-            (home / "filler").write_bytes(bytes(9_000_000))
+            (home / "filler").write_bytes(bytes(17_000_000))
         with (cut.folder / STEPS).open("a") as steps:  # to the end of its block, so that the next row needs room
             steps.write("\n" * (-steps.tell() % 4096))
         assert (ended(cut).status, "No space left" in ended(cut).message) == ("failed", True)
@@ -140,7 +140,7 @@ def test_waiting_for_the_cpu_costs_a_run_nothing(monkeypatch):
         while time.thread_time() < start + 0.01:
             pass
         time.sleep(0.1)
-        allowed.check(step / 20)
+        allowed.check(step / 20, time.thread_time())
     assert allowed._judged and allowed.overrun is None
 
 

@@ -32,7 +32,8 @@ ONE_NODE = {
 
 
 class Graph:
-    def __init__(self) -> None:
+    def __init__(self, compact: bool) -> None:
+        self._compact = compact
         self.nodes: list[onnx.NodeProto] = []
         self.weights: list[onnx.TensorProto] = []
 
@@ -41,23 +42,29 @@ class Graph:
         return output
 
     def constant(self, name: str, value: Any) -> str:
-        self.weights.append(numpy_helper.from_array(np.asarray(value, np.float32), name))
+        values = np.asarray(value, np.float32)
+        if self._compact and values.ndim > 1 and np.abs(values).max() < np.finfo(np.float16).max:
+            self.weights.append(numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
+            return self.add("Cast", [f"{name}.half"], name, to=onnx.TensorProto.FLOAT)
+        self.weights.append(numpy_helper.from_array(values, name))
         return name
 
     def state(self, name: str, module: nn.Module, *keys: str) -> list[str]:
         state = module.state_dict()
-        return [self.constant(f"{name}.{key}", state[key].numpy()) for key in keys if key in state]
+        return [self.constant(f"{name}.{key}", state[key].cpu().numpy()) for key in keys if key in state]
 
-    def add_layer(self, layer: layers.Layer, module: nn.Module, source: str, name: str) -> None:
+    def add_layer(self, layer: layers.Layer, module: nn.Module, inputs: list[str], name: str) -> None:
+        """`inputs` names the input of each layer so far, this one included."""
+        source = inputs[-1]
         match layer:
             case layers.Normalise():
                 centred = self.add("Sub", [source, self.constant(f"{name}.mean", layer.mean)], f"{name}.centred")
                 self.add("Div", [centred, self.constant(f"{name}.std", layer.std)], name)
             case layers.Conv() | layers.Edges():
-                inputs = [source, *self.state(name, module, "weight", "bias")]
+                operands = [source, *self.state(name, module, "weight", "bias")]
                 self.add(
                     "Conv",
-                    inputs,
+                    operands,
                     name,
                     strides=[layer.stride] * 2,
                     pads=[layer.padding] * 4,
@@ -73,6 +80,8 @@ class Graph:
                 self.add(operator, [source], name, kernel_shape=[layer.kernel] * 2, strides=[layer.kernel] * 2)
             case layers.GlobalAvgPool():
                 self.add("Flatten", [self.add("GlobalAveragePool", [source], f"{name}.mean")], name)
+            case layers.Skip():
+                self.add("Add", [source, inputs[-1 - layer.over]], name)
             case layers.Activation(type="silu"):
                 self.add("Mul", [source, self.add("Sigmoid", [source], f"{name}.gate")], name)
             case _:
@@ -88,16 +97,17 @@ def _described(name: str, shape: layers.Shape) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["N", *shape])
 
 
-def export(network: nn.Sequential, recipe: Recipe, unsure_below: float | None = None) -> bytes:
-    modules = dict(network.cpu().eval().named_children())
-    graph, maps, source = Graph(), [], "image"
+def export(network: nn.Sequential, recipe: Recipe, unsure_below: float | None = None, compact: bool = False) -> bytes:
+    """A compact file keeps its weights in 16 bits."""
+    modules = dict(network.eval().named_children())
+    graph, maps, flowing = Graph(compact), [], ["image"]
     for stage, norm in layers.fold(recipe.stages):
         module = _fold(modules[stage.name], modules[norm.name]) if norm else modules[stage.name]
-        graph.add_layer(stage.layer, module, source, stage.name)
+        graph.add_layer(stage.layer, module, flowing, stage.name)
         if stage.layer.show or (norm and norm.layer.show):
             maps.append(_described(stage.name, stage.output_shape))
-        source = stage.name
-    graph.add("Identity" if recipe.layers[-1].type == "softmax" else "Softmax", [source], "probs")
+        flowing += [stage.name] * (2 if norm else 1)
+    graph.add("Identity" if recipe.layers[-1].type == "softmax" else "Softmax", flowing[-1:], "probs")
 
     inputs, outputs = [_described("image", IMAGE_SHAPE)], [_described("probs", (CLASSES,)), *maps]
     model = helper.make_model(

@@ -16,7 +16,7 @@ from training.optimise import build_optimiser, build_schedule
 from training.watch.meter import Meter
 
 
-def train(recipe: Recipe, examples: Examples, test: Examples, meter: Meter) -> nn.Sequential:
+def train(recipe: Recipe, examples: Examples, held_out: Examples, meter: Meter) -> nn.Sequential:
     meter.start()
     torch.manual_seed(recipe.seed)
     device = examples.labels.device
@@ -26,7 +26,7 @@ def train(recipe: Recipe, examples: Examples, test: Examples, meter: Meter) -> n
     criterion = build_loss(recipe, scribbles=bool((examples.labels == NOT_A_DIGIT).any()))
     optimiser = build_optimiser(network, recipe)
     schedule = build_schedule(optimiser, recipe, batches.total)
-    meter.expect(batches.total, batches.per_epoch)
+    meter.watch(network, batches.total, batches.per_epoch)
 
     for _ in range(math.ceil(batches.total / batches.per_epoch)):
         network.train()
@@ -43,18 +43,18 @@ def train(recipe: Recipe, examples: Examples, test: Examples, meter: Meter) -> n
             schedule.step()
 
         with meter.paused():
-            meter.epoch(score(network, recipe, test))
+            meter.epoch(score(network, recipe, held_out))
     return network
 
 
 @torch.inference_mode()
-def score(network: nn.Sequential, recipe: Recipe, test: Examples) -> dict[str, float]:
+def score(network: nn.Sequential, recipe: Recipe, held_out: Examples) -> dict[str, float]:
     network.eval()  # dropout off; batch norm uses its running statistics
     body = network[:-1] if recipe.ends_in_softmax else network
-    logits = torch.cat([body(pixels / 255) for pixels in test.pixels.split(250)])  # [10000, 10]
+    logits = torch.cat([body(pixels / 255) for pixels in held_out.pixels.split(250)])  # [N, 10]
     outputs = network[-1](logits) if recipe.ends_in_softmax else logits
     return {
-        "test_loss": build_loss(recipe)(outputs, test.labels).item(),
-        "test_cross_entropy": F.cross_entropy(logits, test.labels).item(),
-        "test_accuracy": (logits.argmax(1) == test.labels).sum().item() / len(test.labels),
+        f"{recipe.held_out}_loss": build_loss(recipe)(outputs, held_out.labels).item(),
+        f"{recipe.held_out}_cross_entropy": F.cross_entropy(logits, held_out.labels).item(),
+        f"{recipe.held_out}_accuracy": (logits.argmax(1) == held_out.labels).sum().item() / len(held_out.labels),
     }

@@ -39,6 +39,24 @@ class GlobalAvgPool(nn.Module):
         return maps.mean((2, 3))  # [N, C, H, W] -> [N, C]
 
 
+class Skip(nn.Module):
+    def __init__(self, over: int) -> None:
+        super().__init__()
+        self.over = over
+
+    def forward(self, values: Tensor, earlier: Tensor) -> Tensor:
+        return values + earlier
+
+
+class SequentialWithSkips(nn.Sequential):
+    def forward(self, values: Tensor) -> Tensor:
+        inputs = []  # of each layer so far
+        for layer in self:
+            inputs.append(values)
+            values = layer(values, inputs[-1 - layer.over]) if isinstance(layer, Skip) else layer(values)
+        return values
+
+
 def edge_filters(size: int) -> Tensor:
     """Derivatives of a Gaussian, which is roughly what a first conv learns anyway. [16, 1, size, size]"""
     offsets = torch.arange(size) - (size - 1) / 2
@@ -81,12 +99,15 @@ def build_layer(stage: layers.Stage) -> nn.Module:
             return nn.Dropout(layer.rate) if layer.type == "dropout" else nn.Dropout2d(layer.rate)
         case layers.Activation():
             return ACTIVATIONS[layer.type]()
+        case layers.Skip():
+            return Skip(layer.over)
         case layers.Softmax():
             return nn.Softmax(dim=1) if layer.type == "softmax" else nn.LogSoftmax(dim=1)
 
 
 def build_network(recipe: Recipe) -> nn.Sequential:
-    network = nn.Sequential(OrderedDict((stage.name, build_layer(stage)) for stage in recipe.stages))
+    container = SequentialWithSkips if layers.skipped_from(recipe.layers) else nn.Sequential
+    network = container(OrderedDict((stage.name, build_layer(stage)) for stage in recipe.stages))
     if initialise := INITIALISERS.get(recipe.init):
         for module in network:
             if isinstance(module, nn.Conv2d | nn.Linear) and module.weight.requires_grad:

@@ -16,8 +16,9 @@ def build_optimiser(network: nn.Module, recipe: Recipe) -> optim.Optimizer:
         return Muon(parameters, settings)
     groups = decay_groups(parameters, settings)
     # fused: one pass over each tensor instead of one per arithmetic step.
-    if settings.type == "adam":
-        return optim.Adam(groups, settings.lr, betas=(settings.momentum, 0.999), fused=True)
+    if settings.type in ("adam", "adamw"):
+        adam = optim.AdamW if settings.type == "adamw" else optim.Adam  # AdamW shrinks the weights themselves
+        return adam(groups, settings.lr, betas=(settings.momentum, 0.999), fused=True)
     return optim.SGD(groups, settings.lr, settings.momentum, nesterov=settings.nesterov, fused=True)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from core.models.answers import Answers
 from core.recipes.layers import Layer
-from core.runs.run import COLUMNS, LOG, Run
+from core.runs.run import LOG, Run
 
 NOT_SETTINGS = ("name", "about", "seed")
 MAX_COMPARED = 200
@@ -62,7 +62,13 @@ class SeedGroup(NamedTuple):
             else None
         )
 
+    @property
+    def held_out(self) -> str:
+        return self.runs[0].recipe.held_out
+
     def curve(self, table: str, column: str, against: str) -> list[tuple[float, Spread]]:
+        """In the column's name, {held_out} stands for test or validation, whichever these runs have."""
+        column = column.format(held_out=self.held_out)
         return [
             (statistics.fmean(row[against] for row in rows), Spread.of([row[column] for row in rows]))
             for rows in zip(*(run.rows(table) for run in self.runs), strict=False)
@@ -150,10 +156,12 @@ def as_csv(rows: Iterable[Iterable[object]]) -> bytes:
     return text.getvalue().encode("utf-8-sig")
 
 
-def logs_as_csv(chosen: Iterable[Run]) -> bytes:
-    """A row for each epoch of each run."""
-    rows: list[list[object]] = [["name", "run", "seed", "status", "parameters", *COLUMNS[LOG]]]
+def logs_as_csv(chosen: Sequence[Run]) -> bytes:
+    """A row for each epoch of each run. Validation scores have columns of their own."""
+    kinds = ["test", *(run.recipe.held_out for run in chosen)]
+    columns = list(dict.fromkeys(column for kind in kinds for column in log_columns(kind)))
+    rows: list[list[object]] = [["name", "run", "seed", "status", "parameters", *columns]]
     for run in chosen:
         facts = [run.name, run.label, run.record.seed, run.record.status, run.record.parameters]
-        rows += [[*facts, *(row.get(column) for column in COLUMNS[LOG])] for row in run.rows(LOG) or [{}]]
+        rows += [[*facts, *(row.get(column) for column in columns)] for row in run.rows(LOG) or [{}]]
     return as_csv(rows)

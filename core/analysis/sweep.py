@@ -12,6 +12,7 @@ from core.analysis.compare import SeedGroup, as_csv
 from core.errors import LabError
 from core.files import write_atomically
 from core.recipes.recipe import Recipe
+from core.runs import moments
 from core.runs.run import FILES, Device, Run
 
 MAX_RUNS = 10_000
@@ -35,7 +36,7 @@ class Trial(NamedTuple):
 
     def create(self, device: Device) -> Run:
         if not self.run:  # the folder's name is ours, so whatever is in it is left from a damaged run
-            for name in FILES:
+            for name in (*FILES, *(file.name for file in moments.weights(self.folder).values())):
                 (self.folder / name).unlink(missing_ok=True)
         return Run.create(self.folder, self.recipe, device, self.title)
 

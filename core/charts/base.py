@@ -16,7 +16,7 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED, OLIVE, PURPLE = PALETTE = (
 )
 GREY = "#7d8794"
 PRESET_COLOURS = {"classic": RED, "classic-fixed": BLUE, "small": GREEN, "mlp": PINK}
-PRESET_COLOURS |= {"sprint": ORANGE, "quick": SKY, "tiny": OLIVE, "reader": PURPLE}
+PRESET_COLOURS |= {"sprint": ORANGE, "quick": SKY, "tiny": OLIVE, "reader": PURPLE, "starter": BLUE}
 HEIGHT = 320
 
 

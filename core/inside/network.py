@@ -83,6 +83,8 @@ class Network:
         flowing = {model.input_name}  # what depends on the image
         nodes = []
         for node in graph.node:
+            if node.op_type == "Cast" and node.input[0] in constants:  # the weights of a moment, kept in 16 bits
+                constants[node.output[0]] = constants[node.input[0]].astype(np.float32)
             if flowing.intersection(node.input) and node.op_type != "Shape":
                 flowing.update(node.output)
                 nodes.append(node)

@@ -22,6 +22,8 @@ DOES = {
     "silu": f"A smooth ReLU, x times sigmoid(x), {SQUASHES}",
     "tanh": f"Squeezes into −1 to 1, working {SQUASHES}",
     "sigmoid": f"Squeezes into 0 to 1, working {SQUASHES}",
+    "skip": "Adds an earlier tensor to this one. The layers between then learn only a correction, and the gradient has "
+    "a way round them.",
     "softmax": "Turns ten scores into probabilities: e to the power of each, divided by their sum.",
     "log_softmax": "Turns ten scores into the logarithms of their probabilities.",
 }

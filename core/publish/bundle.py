@@ -7,6 +7,7 @@ from pathlib import Path
 
 from core import paths
 from core.inside import moving
+from core.runs.moments import WEIGHTS
 from core.runs.run import FILES
 
 FOR_TRAINING = (
@@ -31,7 +32,11 @@ FOR_A_SPACE = (
         "assets/icon.svg",
     ),
     *(f"pages/**/*.{suffix}" for suffix in ("py", "js", "css", "html")),
-    *(f"assets/{shelf}/*/{name}" for shelf in ("models", "seeds") for name in (*FILES, moving.TABLE)),
+    *(
+        f"assets/{shelf}/*/{name}"
+        for shelf in ("models", "seeds")
+        for name in (*FILES, WEIGHTS.format("*"), moving.TABLE)
+    ),
 )
 
 

@@ -14,7 +14,7 @@ from core.recipes.recipe import Recipe, presets, validate
 LAYER_CLASSES: dict[str, type[BaseLayer]] = {
     name: kind for kind in get_args(get_args(Layer)[0]) for name in get_args(kind.model_fields["type"].annotation)
 }
-STARTING_SIZES = {"conv": {"channels": 16}, "linear": {"features": 64}}
+STARTING_SIZES = {"conv": {"channels": 16}, "linear": {"features": 64}, "skip": {"over": 1}}
 _ONE_LAYER: TypeAdapter[Layer] = TypeAdapter(Layer)
 _versions = count()
 

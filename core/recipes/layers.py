@@ -155,6 +155,13 @@ class Activation(BaseLayer):
     type: Literal["relu", "gelu", "silu", "tanh", "sigmoid"]
 
 
+class Skip(BaseLayer):
+    """Adds to its input the input of the `over` layers before it, which gives the gradient a way round them."""
+
+    type: Literal["skip"]
+    over: int = Field(ge=1)
+
+
 class Softmax(BaseLayer):
     type: Literal["softmax", "log_softmax"]
 
@@ -164,7 +171,18 @@ class Softmax(BaseLayer):
 
 
 Layer = Annotated[
-    Normalise | Conv | Edges | Linear | BatchNorm | Pool | GlobalAvgPool | Flatten | Dropout | Activation | Softmax,
+    Normalise
+    | Conv
+    | Edges
+    | Linear
+    | BatchNorm
+    | Pool
+    | GlobalAvgPool
+    | Flatten
+    | Dropout
+    | Activation
+    | Skip
+    | Softmax,
     Field(discriminator="type"),
 ]
 
@@ -191,24 +209,41 @@ class Stage:
         return inputs * layer.features if isinstance(layer, Linear) else 0
 
 
+def _require_matching(skip: Skip, inputs: Sequence[Shape]) -> None:
+    """`inputs` has the input's shape for each layer so far, the skip included."""
+    if skip.over >= len(inputs):
+        raise ValueError(f"over = {skip.over}, but the layers before it number {len(inputs) - 1}")
+    if (earlier := inputs[-1 - skip.over]) != inputs[-1]:
+        raise ValueError(
+            f"it would add {shape_text(earlier)} to {shape_text(inputs[-1])}, but the shapes must be equal"
+        )
+
+
+def skipped_from(layers: Sequence[Layer]) -> set[int]:
+    """The places of the layers whose input a later skip needs."""
+    return {index - layer.over for index, layer in enumerate(layers) if isinstance(layer, Skip)}
+
+
 def follow(layers: Sequence[Layer]) -> Iterator[Stage]:
     """Follow an image through the layers. Raises ValueError at the first layer that cannot work."""
     seen: Counter[str] = Counter()
-    shape: Shape = IMAGE_SHAPE
+    inputs: list[Shape] = [IMAGE_SHAPE]
     for position, layer in enumerate(layers, 1):
-        stem = layer.type.removesuffix("2d")
+        shape, stem = inputs[-1], layer.type.removesuffix("2d")
         seen[stem] += 1
         name = f"{stem}{seen[stem]}"
         try:
             output_shape = layer.output_shape(shape)
             if layer.show and len(output_shape) != 3:
                 raise ValueError("show is for feature maps, but its output is a flat row of numbers")
+            if isinstance(layer, Skip):
+                _require_matching(layer, inputs)
             if isinstance(layer, Softmax) and position < len(layers):
                 raise ValueError("it can only be the last layer")
         except ValueError as error:
             raise ValueError(f"layer {position} ({name}) cannot work: {error}") from None
         yield Stage(name, layer, shape, output_shape)
-        shape = output_shape
+        inputs.append(output_shape)
 
 
 def place(layers: Sequence[Layer]) -> list[Stage]:
@@ -224,9 +259,10 @@ def place(layers: Sequence[Layer]) -> list[Stage]:
 def fold(stages: Sequence[Stage]) -> list[tuple[Stage, Stage | None]]:
     """The steps of the exported graph: each stage, with the batch norm that is folded into it, if any."""
     steps: list[tuple[Stage, Stage | None]] = []
-    for stage in stages:
+    needed = skipped_from([stage.layer for stage in stages])
+    for index, stage in enumerate(stages):
         open_to_folding = steps and isinstance(steps[-1][0].layer, Convolving | Linear) and steps[-1][1] is None
-        if isinstance(stage.layer, BatchNorm) and open_to_folding:
+        if isinstance(stage.layer, BatchNorm) and open_to_folding and index not in needed:
             steps[-1] = (steps[-1][0], stage)
         else:
             steps.append((stage, None))

@@ -16,6 +16,7 @@ from core.mnist import SIDE, TRAIN_SIZE
 from core.recipes.layers import Frozen, Layer, Softmax, Stage, place
 
 MAX_RECIPE_BYTES = 64_000
+DEFAULT = "starter"
 MAX_SEED = 2**32 - 1
 
 
@@ -31,7 +32,7 @@ class Loss(Frozen):
 
 
 class Optimiser(Frozen):
-    type: Literal["adam", "sgd", "muon"] = "adam"
+    type: Literal["adam", "adamw", "sgd", "muon"] = "adam"
     lr: float = Field(0.001, gt=0, le=1e30)
     momentum: float = Field(0.9, ge=0, lt=1)  # Adam's beta 1
     nesterov: bool = False
@@ -41,7 +42,7 @@ class Optimiser(Frozen):
 
     @model_validator(mode="after")
     def _nesterov_needs_momentum(self) -> Self:
-        if self.nesterov and (self.type == "adam" or not self.momentum):
+        if self.nesterov and (self.type in ("adam", "adamw") or not self.momentum):
             raise ValueError("nesterov needs a momentum above 0, and does not apply to adam")
         return self
 
@@ -87,7 +88,8 @@ class Recipe(Frozen):
     batch_size: int = Field(128, ge=2, le=60_000)
     seed: int = Field(0, ge=0, le=MAX_SEED)
     init: Literal["pytorch", "he", "zeros"] = "pytorch"
-    data_share: float = Field(1, ge=0.0001, le=1)  # of MNIST's training images, from the first
+    validation: float = Field(0, ge=0, le=0.5)  # the share of MNIST's training images held out, from the last
+    data_share: float = Field(1, ge=0.0001, le=1)  # of the others, from the first
     layers: tuple[Layer, ...] = Field(max_length=100)
     loss: Loss = Loss()
     optimiser: Optimiser = Optimiser()
@@ -114,7 +116,16 @@ class Recipe(Frozen):
 
     @property
     def mnist_images(self) -> int:
-        return round(self.data_share * TRAIN_SIZE)
+        return round(self.data_share * (TRAIN_SIZE - self.validation_images))
+
+    @property
+    def validation_images(self) -> int:
+        return max(round(self.validation * TRAIN_SIZE), 1) if self.validation else 0
+
+    @property
+    def held_out(self) -> str:
+        """The name of the images that its curves are scored on, with which their columns start."""
+        return "validation" if self.validation else "test"
 
     @property
     def ends_in_softmax(self) -> bool:
@@ -190,7 +201,9 @@ def parse(content: bytes, name: str) -> Recipe:
 
 @cache
 def presets() -> dict[str, Recipe]:
-    files = sorted(paths.PRESETS.glob("*.toml"), key=lambda file: (file.stem.startswith("lesson"), file.stem))
+    files = sorted(
+        paths.PRESETS.glob("*.toml"), key=lambda file: (file.stem != DEFAULT, "lesson" in file.stem, file.stem)
+    )
     return {file.stem: parse(file.read_bytes(), file.stem) for file in files}
 
 

@@ -42,6 +42,22 @@ class Normalise(nn.Module):
     def forward(self, values):
         return (values - self.mean) / self.std
 """
+SKIP = """
+
+class Skip(nn.Module):
+    def __init__(self, over):
+        super().__init__()
+        self.over = over
+
+
+class SequentialWithSkips(nn.Sequential):
+    def forward(self, values):
+        inputs = []  # of each layer so far
+        for layer in self:
+            inputs.append(values)
+            values = values + inputs[-1 - layer.over] if isinstance(layer, Skip) else layer(values)
+        return values
+"""
 AUGMENT = '''
 
 def augment(images):
@@ -68,7 +84,7 @@ images, labels = load(train=True)
 test_images, test_labels = load(train=False)
 {share}
 torch.manual_seed(SEED)
-network = nn.Sequential(
+network = {container}(
 {layers}
 )
 {initialisation}
@@ -77,6 +93,14 @@ steps = math.ceil(EPOCHS * per_epoch)
 criterion = nn.{criterion}
 {optimiser}
 schedule = torch.optim.lr_scheduler.{schedule}
+
+
+def accuracy(images, labels):
+    network.eval()
+    with torch.no_grad():
+        answers = torch.cat([network(part).argmax(1) for part in images.split(1000)])
+    return (answers == labels).float().mean()
+
 
 step = 0
 while step < steps:
@@ -90,12 +114,9 @@ while step < steps:
         step += 1
         if step <= 5 or step % 100 == 0:
             print(f"step {{step}}: loss {{loss.item():.6f}}")
-
-    network.eval()
-    with torch.no_grad():
-        answers = torch.cat([network(part).argmax(1) for part in test_images.split(1000)])
-    print(f"epoch {{step / per_epoch:.3g}}: test accuracy {{(answers == test_labels).float().mean():.2%}}")
+    print(f"epoch {{step / per_epoch:.3g}}: {held_out} accuracy {{accuracy({held_out}_images, {held_out}_labels):.2%}}")
 """
+FINAL_TEST = 'print(f"test accuracy {accuracy(test_images, test_labels):.2%}")\n'
 
 
 def obstacles(recipe: Recipe) -> list[str]:
@@ -125,6 +146,8 @@ def _module(stage: layers.Stage) -> str:
             return f"nn.BatchNorm{2 if len(stage.input_shape) == 3 else 1}d({inputs}, momentum={layer.momentum!r})"
         case layers.Pool():
             return f"nn.{'Max' if layer.type == 'max_pool' else 'Avg'}Pool2d({layer.kernel})"
+        case layers.Skip():
+            return f"Skip(over={layer.over})"
         case layers.Dropout():
             return f"nn.{layer.type.capitalize()}({layer.rate!r})"
     return f"nn.{SIMPLE[layer.type]}"
@@ -132,13 +155,13 @@ def _module(stage: layers.Stage) -> str:
 
 def _optimiser(recipe: Recipe) -> str:
     settings, before, parameters = recipe.optimiser, "", "network.parameters()"
-    if settings.type == "adam":
-        name, options = "Adam", f"betas=({settings.momentum!r}, 0.999)"
+    if settings.type in ("adam", "adamw"):
+        name, options = "AdamW" if settings.type == "adamw" else "Adam", f"betas=({settings.momentum!r}, 0.999)"
     else:
         name, options = "SGD", f"momentum={settings.momentum!r}"
     if settings.nesterov:
         options += ", nesterov=True"
-    if settings.weight_decay:
+    if settings.weight_decay or settings.type == "adamw":  # whose default is not 0
         options += f", weight_decay={settings.weight_decay!r}"
     if settings.weight_decay and not settings.decay_biases:
         before = (
@@ -161,21 +184,34 @@ def _schedule(recipe: Recipe) -> str:
     }[recipe.schedule.type]
 
 
+def _split(recipe: Recipe) -> str:
+    lines, held, kept = "", recipe.validation_images, recipe.mnist_images
+    if held:
+        lines += f"validation_images, validation_labels = images[-{held}:], labels[-{held}:]\n"
+    if held or recipe.data_share < 1:
+        lines += f"images, labels = images[:{kept}], labels[:{kept}]\n"
+    return lines
+
+
 def write(recipe: Recipe) -> str:
     """The script of a recipe without obstacles. With the same seed, it takes the same steps as the app."""
     script, inputs, limits = START.format(recipe=recipe), "images[batch]", recipe.augment
     if any(isinstance(layer, layers.Normalise) for layer in recipe.layers):
         script += NORMALISE
+    if has_skips := bool(layers.skipped_from(recipe.layers)):
+        script += SKIP
     if limits != Augment():
         whole = f"(chance[4:] * {int(limits.shift) + 0.5}).round()"
         script += AUGMENT.format(
             limits=limits, shift=whole if limits.whole_pixels else f"chance[4:] * {limits.shift!r}"
         )
         inputs = f"augment({inputs})"
-    count, smoothing = recipe.mnist_images, recipe.loss.label_smoothing
+    smoothing = recipe.loss.label_smoothing
     cross_entropy = f"CrossEntropyLoss({f'label_smoothing={smoothing!r}' if smoothing else ''})"
-    return script + TRAINING.format(
-        share=f"images, labels = images[:{count}], labels[:{count}]\n" if recipe.data_share < 1 else "",
+    script += TRAINING.format(
+        share=_split(recipe),
+        held_out=recipe.held_out,
+        container="SequentialWithSkips" if has_skips else "nn.Sequential",
         layers="\n".join(
             f"    {_module(stage)},  # {layers.shape_text(stage.output_shape)}" for stage in recipe.stages
         ).replace("×", "x"),
@@ -185,3 +221,4 @@ def write(recipe: Recipe) -> str:
         schedule=_schedule(recipe),
         inputs=inputs,
     )
+    return script + FINAL_TEST if recipe.validation else script

@@ -4,7 +4,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import BaseModel, ValidationError, model_validator
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from core.errors import LabError
 from core.files import patiently
@@ -33,10 +33,17 @@ class Calibration(BaseModel):
     not_digits_unsure: int
 
 
+class Finding(BaseModel):
+    name: str
+    text: str  # the evidence, and the mend
+    file: str | None = Field(None, exclude_if=lambda file: file is None)  # in a script
+    line: int | None = Field(None, exclude_if=lambda line: line is None)
+
+
 class Record(BaseModel):
     """What run.json holds."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     recipe: Recipe
     seed: int
     title: str = ""  # what its owner renamed it to
@@ -45,6 +52,7 @@ class Record(BaseModel):
     parameters: int
     test_accuracy: float | None = None
     train_seconds: float | None = None
+    findings: list[Finding] = []  # format 1 has none stored
     data: list[DataUsed] = []
     calibration: Calibration | None = None
     device: str

@@ -19,6 +19,7 @@ from core.errors import LabError
 from core.files import write_atomically
 from core.recipes.recipe import Recipe
 from core.recipes.reproduce import RECIPE_FILE
+from core.runs import moments
 from core.runs.record import RECORD, DataUsed, Record, Status, read_record
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
@@ -26,18 +27,20 @@ Row = dict[str, float]
 
 LOG, STEPS, STOP = "log.csv", "steps.csv", ".stop"
 RESERVE, RESERVE_BYTES = ".reserve", 64_000  # freed at the end, so that even on a full disk a run can say how it ended
-COLUMNS = {
-    LOG: ("epoch", "train_loss", "train_accuracy", "test_loss", "test_cross_entropy", "test_accuracy", "lr", "seconds"),
-    STEPS: ("step", "epoch", "loss", "seconds"),
-}
+SCORES = ("loss", "cross_entropy", "accuracy")  # on the held-out images
+STEP_COLUMNS = ("step", "epoch", "loss", "seconds")
 MAX_TITLE = 60
 AUGMENTED = "augmented.npy"  # a few training images, before and after
 # The record comes last, since it vouches for the rest.
-FILES = (LOG, STEPS, AUGMENTED, paths.ANSWERS_FILE, paths.MODEL_FILE, RECORD)
+FILES = (LOG, STEPS, moments.MOMENTS, AUGMENTED, paths.ANSWERS_FILE, paths.MODEL_FILE, RECORD)
 MNIST, SYNTHESISED = "MNIST", "synthesised"  # the names in `data` that are not extra data
 KILLED = "The training process was killed before the run ended."
 STOPPED = "Stopped before the end, so there is no model. The curves so far are kept."
 BY_OWNER = "The owner of this server stopped it, so there is no model."
+
+
+def log_columns(held_out: str) -> list[str]:
+    return ["epoch", "train_loss", "train_accuracy", *(f"{held_out}_{score}" for score in SCORES), "lr", "seconds"]
 
 
 def training_lock(folder: Path) -> FileLock:
@@ -84,6 +87,7 @@ class Run:
         check_free(folder)
         if (folder / RECORD).exists():
             cls.open(folder).clear()
+            (folder / STOP).unlink(missing_ok=True)
         record = Record(
             recipe=recipe, seed=recipe.seed, parameters=recipe.parameters, device=device, created=time.time()
         )
@@ -165,9 +169,12 @@ class Run:
         self.record = self.record.model_copy(update=fields)
         write_atomically(self.folder / RECORD, self.record.model_dump_json(indent=2).encode() + b"\n")
 
+    def _weights_files(self) -> list[str]:
+        return [file.name for file in moments.weights(self.folder).values()]
+
     def clear(self) -> None:
         """Remove what this attempt has written, but for its record."""
-        for name in (STOP, *FILES[:-1]):
+        for name in (*self._weights_files(), *FILES[:-1]):
             (self.folder / name).unlink(missing_ok=True)
         if (saved := self.folder / RECIPE_FILE).exists() and saved.read_bytes() == self.recipe.to_toml().encode():
             saved.unlink()
@@ -215,18 +222,19 @@ class Run:
             rows = []
         except (OSError, ValueError, TypeError, csv.Error):
             raise damaged from None
-        needed = set(COLUMNS.get(table, ()))
+        needed = set({LOG: log_columns(self.recipe.held_out), STEPS: STEP_COLUMNS}.get(table, ()))
         whole = all(row.keys() >= needed and math.isfinite(sum(row.values())) for row in rows)
         if not whole or (self.finished and not rows):
             raise damaged
         return rows
 
     def check_whole(self) -> None:
-        for table in COLUMNS:
+        for table in (LOG, STEPS):
             self.rows(table)
 
     def files(self) -> dict[str, bytes]:
-        found = {name: (self.folder / name).read_bytes() for name in FILES if (self.folder / name).exists()}
+        names = (*self._weights_files(), *FILES)
+        found = {name: (self.folder / name).read_bytes() for name in names if (self.folder / name).exists()}
         if RECORD not in found:
             raise LabError(f"{self.label} has been deleted.")
         return found
@@ -255,5 +263,5 @@ def check_free(folder: Path) -> None:
     if (folder / RECORD).exists():
         if (status := Run.open(folder).record.status) in ("finished", "running"):
             raise LabError(f"{folder} holds a {status} run. Choose another folder.")
-    elif taken := [name for name in FILES if (folder / name).exists()]:
-        raise LabError(f"{folder} already holds {taken[0]}. Choose another folder.")
+    elif taken := [*filter(Path.exists, map(folder.joinpath, FILES)), *moments.weights(folder).values()]:
+        raise LabError(f"{folder} already holds {taken[0].name}. Choose another folder.")

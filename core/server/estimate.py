@@ -20,6 +20,11 @@ def _forward_seconds(stage: Stage) -> float:
     return PER_MULTIPLY_ADD * stage.multiply_adds + PER_ACTIVATION * math.prod(stage.output_shape)
 
 
+def forward_seconds(recipe: Recipe) -> float:
+    """The time of one image's forward pass."""
+    return sum(map(_forward_seconds, recipe.stages))
+
+
 def _muon_multiply_adds(stage: Stage) -> int:
     """The work of one step's three Newton-Schulz iterations."""
     shapes = [shape for shape in stage.layer.parameter_shapes(stage.input_shape) if len(shape) > 1]
@@ -30,7 +35,7 @@ def _muon_multiply_adds(stage: Stage) -> int:
 def _by_formula(recipe: Recipe) -> float:
     stages, synthesised = recipe.stages, recipe.handwriting.digits + recipe.handwriting.scribbles
     first_learner = next(index for index, stage in enumerate(stages) if stage.parameters)
-    forward = sum(map(_forward_seconds, stages))
+    forward = forward_seconds(recipe)
     per_image = forward + 2 * sum(map(_forward_seconds, stages[first_learner:]))
     per_image += PER_AUGMENTED_IMAGE * any(recipe.augment.model_dump().values())
     per_step = PER_LAYER_AND_STEP * len(stages) + PER_PARAMETER_AND_STEP * recipe.parameters
@@ -39,7 +44,7 @@ def _by_formula(recipe: Recipe) -> float:
     images = recipe.mnist_images + synthesised
     batch = min(recipe.batch_size, images)
     steps = math.ceil(recipe.epochs * math.ceil(images / batch))
-    scoring = (math.ceil(recipe.epochs) + 1) * TEST_SIZE * forward
+    scoring = (math.ceil(recipe.epochs) * (recipe.validation_images or TEST_SIZE) + TEST_SIZE) * forward
     return PER_RUN + PER_SYNTHESISED_IMAGE * synthesised + steps * (per_step + batch * per_image) + scoring
 
 

@@ -10,13 +10,13 @@ from core.errors import LabError
 from core.files import write_atomically
 from core.recipes.layers import Frozen
 from core.recipes.recipe import Recipe
-from core.runs import store
+from core.runs import moments, store
 from core.runs.run import STEPS
 from core.server import estimate
 from core.server.fair_queue import Ticket
 
 FILE = "limits.json"
-SPARE_BYTES = 1_000_000  # for all of a run but its weights
+SPARE_BYTES = 1_000_000  # for all of a run but its weights and its moments
 
 
 class Limits(Frozen):
@@ -62,7 +62,7 @@ def save(values: Mapping[str, object]) -> None:
 
 def has_room_for(recipe: Recipe) -> bool:
     existing = next(folder for folder in (paths.runs_folder(), *paths.runs_folder().parents) if folder.exists())
-    return shutil.disk_usage(existing).free > 4 * recipe.parameters + SPARE_BYTES
+    return shutil.disk_usage(existing).free > 4 * recipe.parameters + moments.MAX_BYTES + SPARE_BYTES
 
 
 def check_recipe(recipe: Recipe, seconds: float) -> None:

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from training.fast import kernels
-from training.network import GlobalAvgPool
+from training.network import GlobalAvgPool, Skip
 
 Named = tuple[str, nn.Module]
 VECTOR = 16  # channels that PyTorch's own kernels are quick at multiples of
@@ -48,9 +48,12 @@ def speed_up(network: nn.Sequential) -> nn.Sequential:
     layers = list(network.named_children())
     for _, module in layers:
         _swap_kernel(module)
+    # What a skip takes must stay as it is.
+    needed = {index - module.over for index, module in enumerate(network) if isinstance(module, Skip)}
     for index in reversed(range(len(layers) - 1)):  # backwards, so that a pool can move up more than one place
-        layers[index : index + 2] = _shrink_sooner(*layers[index : index + 2])
-    for (_, module), (_, after) in pairwise(layers):
-        if isinstance(module, nn.BatchNorm2d) and isinstance(after, nn.ReLU):
+        if index + 1 not in needed:
+            layers[index : index + 2] = _shrink_sooner(*layers[index : index + 2])
+    for index, ((_, module), (_, after)) in enumerate(pairwise(layers), 1):
+        if isinstance(module, nn.BatchNorm2d) and isinstance(after, nn.ReLU) and index not in needed:
             after.inplace = True  # batch norm's backward pass has no use for its output
-    return nn.Sequential(OrderedDict(layers))
+    return type(network)(OrderedDict(layers))

@@ -20,7 +20,7 @@ BRUSHES = (1.5, 3.6)
 
 class Mix(NamedTuple):
     training: LabelledImages
-    validation: LabelledImages
+    calibration: LabelledImages
     used: list[DataUsed]
     must_see: tuple[int, ...]  # in `training`: the samples of small sources, such as someone's corrections
 
@@ -72,11 +72,13 @@ def assemble(mnist: LabelledImages, recipe: Recipe, sources: Sequence[Source]) -
             )
         )
 
+    if recipe.validation:
+        mnist = mnist.part(slice(-recipe.validation_images))
     if settings.validation and sum(label != NOT_A_DIGIT for _, label in held) < MNIST_HELD_OUT:
         tail = slice(-MNIST_HELD_OUT, None)
         held += zip(mnist.images(tail)[:, None], mnist.labels[tail].tolist(), strict=True)
-        mnist = LabelledImages(mnist.pixels[:-MNIST_HELD_OUT], mnist.labels[:-MNIST_HELD_OUT])
-    mnist = LabelledImages(mnist.pixels[: recipe.mnist_images], mnist.labels[: recipe.mnist_images])
+        mnist = mnist.part(slice(-MNIST_HELD_OUT))
+    mnist = mnist.part(slice(recipe.mnist_images))
     used.insert(0, DataUsed(name=MNIST, digits=len(mnist.labels)))
     must_see = [len(mnist.labels) + index for index in must_see]
     if added:

@@ -15,7 +15,7 @@ from core.errors import LabError
 from core.files import write_atomically
 from core.publish import bundle
 from core.recipes.recipe import validate
-from core.runs.run import FILES, RESERVE, Device, Run
+from core.runs.run import RESERVE, Device, Run
 
 
 def train_elsewhere(fields: dict[str, Any], device: Device, title: str) -> dict[str, bytes]:
@@ -71,8 +71,8 @@ def train_on_ray(trials: Sequence[Trial], device: Device, address: str) -> Itera
                 run.end("failed", f"On the cluster: {str(error).strip().splitlines()[-1]}")
             else:
                 (run.folder / RESERVE).unlink()
-                for name in filter(files.__contains__, FILES):
-                    write_atomically(run.folder / name, files[name])
+                for name, content in files.items():  # the record last
+                    write_atomically(run.folder / Path(name).name, content)
                 run.save_recipe()
             yield Run.open(trial.folder)
     finally:

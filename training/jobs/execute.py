@@ -7,13 +7,14 @@ import numpy as np
 import torch
 
 from core import paths
+from core.analysis import findings
 from core.errors import LabError
 from core.files import write_atomically
 from core.ink.extra_data import Source
 from core.models.answers import Answers
 from core.models.model import Model
 from core.recipes import reproduce
-from core.runs.run import AUGMENTED, LOG, STEPS, STOP, STOPPED, Row, Run, training_lock, why_stopped
+from core.runs.run import AUGMENTED, STOP, STOPPED, Row, Run, training_lock, why_stopped
 from training.augment import NONE, augment
 from training.data import Examples, load_or_repair
 from training.export import export
@@ -22,8 +23,10 @@ from training.jobs import machine
 from training.jobs.budget import OverBudget
 from training.loop import train
 from training.watch.meter import Diverged, Meter
+from training.watch.observer import Observer
 
 SAMPLES = 12
+Pace = Callable[[float, float], None]
 Watcher = Callable[[str, Row], None]
 
 
@@ -35,7 +38,7 @@ def execute(
     run: Run,
     watch: Watcher = lambda table, row: None,
     extra: Sequence[Source] = (),
-    after_step: Callable[[float], None] = lambda share_done: None,
+    after_step: Pace = lambda share_done, cpu_seconds: None,
 ) -> None:
     """However it ends, run.json says so. `watch` sees each row of log.csv and steps.csv as it is written."""
     with training_lock(run.folder):
@@ -46,20 +49,19 @@ def execute(
             run.update(status="running", started=time.time())
             _train_and_export(run, watch, extra, after_step)
         except OverBudget:
-            (run.folder / STEPS).unlink(missing_ok=True)
-            (run.folder / LOG).unlink(missing_ok=True)
+            run.clear()
             run.update(status="waiting")
         except (Stopped, KeyboardInterrupt):
-            run.end("stopped", why_stopped(run.folder) or STOPPED)
+            run.end("stopped", why_stopped(run.folder) or STOPPED, findings=findings.of_run(run, "stopped"))
         except Diverged as error:
-            run.end("diverged", str(error))
+            run.end("diverged", str(error), findings=findings.of_run(run, "diverged"))
         except OSError as error:
             run.end("failed", f"The run could not be saved: {error.strerror}.")
         except (LabError, RuntimeError, MemoryError) as error:  # PyTorch's, such as running out of memory
             run.end("failed", str(error).partition("\n")[0] or "The machine ran out of memory.")
 
 
-def _train_and_export(run: Run, watch: Watcher, extra: Sequence[Source], after_step: Callable[[float], None]) -> None:
+def _train_and_export(run: Run, watch: Watcher, extra: Sequence[Source], after_step: Pace) -> None:
     device = machine.pick_device(run.record.device)
     test = load_or_repair("test")
     mnist = load_or_repair("train")
@@ -80,25 +82,27 @@ def _train_and_export(run: Run, watch: Watcher, extra: Sequence[Source], after_s
     run.save_recipe()
     stop_file = run.folder / STOP
 
-    def may_go_on(share_done: float) -> None:
+    def may_go_on(share_done: float, cpu_seconds: float) -> None:
         if stop_file.exists():
             raise Stopped
-        after_step(share_done)
+        after_step(share_done, cpu_seconds)
 
     def report(table: str, row: Row) -> None:
         run.append(table, row)
         watch(table, row)
 
-    meter = Meter(report, may_go_on)
+    validation = run.recipe.validation_images
+    held_out = Examples.on(device, mnist.part(slice(-validation, None)) if validation else test)
+    meter = Meter(report, may_go_on, Observer(run, held_out))
     meter.seconds = synthesis_seconds
-    network = train(run.recipe, examples, Examples.on(device, test), meter)
+    network = train(run.recipe, examples, held_out, meter).cpu()
     graph = export(network, run.recipe)
-    if len(mix.validation.labels):
-        calibration = calibrate(Model(graph), mix.validation)
+    if len(mix.calibration.labels):
+        calibration = calibrate(Model(graph), mix.calibration)
         graph = export(network, run.recipe, calibration.unsure_below)
         run.update(calibration=calibration)
     accuracy = save_model(run, graph)
-    run.end("finished", test_accuracy=accuracy, train_seconds=meter.seconds)
+    run.end("finished", test_accuracy=accuracy, train_seconds=meter.seconds, findings=findings.of_run(run, "finished"))
 
 
 def save_model(run: Run, graph: bytes) -> float:

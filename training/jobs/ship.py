@@ -14,10 +14,13 @@ from core.files import write_atomically
 from core.inside import moving
 from core.models import model
 from core.recipes import recipe
+from core.runs import moments
 from training.handwriting.ink_graph import export_ink
 from training.jobs.terminal import train_in_terminal
+from training.watch.observer import WEIGHTS_AFTER
 
 TWIN_SEEDS = 5
+LARGE, MOMENTS_OF_A_LARGE_NETWORK = 80_000, 5  # whose weights are shipped, so that the wheel stays small
 
 
 def ship_run(chosen: recipe.Recipe, folder: Path, extra_data: list[Path]) -> None:
@@ -28,7 +31,12 @@ def ship_run(chosen: recipe.Recipe, folder: Path, extra_data: list[Path]) -> Non
         if folder.name in moving.PAIR:
             for row in moving.rows(model.load(run.model_path), mnist.load("test")):
                 run.append(moving.TABLE, row)
-        shutil.copytree(scratch, folder, ignore=shutil.ignore_patterns(".*", "*.toml"), dirs_exist_ok=True)
+        wanted = 0 if chosen.seed else MOMENTS_OF_A_LARGE_NETWORK if chosen.parameters > LARGE else None
+        for step, file in moments.weights(run.folder).items():
+            if step not in WEIGHTS_AFTER[:wanted]:
+                file.unlink()
+        shutil.rmtree(folder, ignore_errors=True)
+        shutil.copytree(scratch, folder, ignore=shutil.ignore_patterns(".*", "*.toml"))
         folder.chmod(0o755)
 
 

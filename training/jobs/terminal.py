@@ -9,6 +9,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from core.analysis import findings
 from core.ink.extra_data import load
 from core.recipes.recipe import Recipe
 from core.runs.run import LOG, Device, Row, Run
@@ -52,9 +53,11 @@ def train_in_terminal(recipe: Recipe, device: Device, folder: Path, extra_data: 
 
         def watch(table: str, row: Row) -> None:
             if table == LOG:
+                name = recipe.held_out
                 console.print(
-                    f"epoch {row['epoch']:>4.3g}  train loss {row['train_loss']:.4f}  test loss {row['test_loss']:.4f}"
-                    f"  test accuracy {row['test_accuracy']:.2%}  {row['seconds']:.1f} s"
+                    f"epoch {row['epoch']:>4.3g}  train loss {row['train_loss']:.4f}"
+                    f"  {name} loss {row[f'{name}_loss']:.4f}  {name} accuracy {row[f'{name}_accuracy']:.2%}"
+                    f"  {row['seconds']:.1f} s"
                 )
             else:
                 show(row["epoch"] / recipe.epochs, f"loss {row['loss']:.4f}")
@@ -67,4 +70,8 @@ def train_in_terminal(recipe: Recipe, device: Device, folder: Path, extra_data: 
         console.print(f"{run.model_path} scores {record.test_accuracy:.2%} on the test set.")
     elif run.record.status != "failed":  # which the caller raises
         print(f"The run is marked {run.record.status}. {run.record.message}", file=sys.stderr)
+    for finding in run.record.findings:
+        console.print(findings.as_a_line(finding))
+    if run.finished and not run.record.findings:
+        console.print(f"No findings. {findings.SOUND}")
     return run

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from core.mnist import NOT_A_DIGIT
 from core.runs.run import LOG, STEPS, Row
+from training.watch.observer import Observer
 
 STEP_ROWS = 400
 
@@ -22,10 +23,13 @@ class Meter:
     """Keeps each step's numbers on the device and fetches them in groups, so a GPU never waits per step."""
 
     def __init__(
-        self, report: Callable[[str, Row], None], after_step: Callable[[float], None] = lambda _: None
+        self,
+        report: Callable[[str, Row], None],
+        after_step: Callable[[float, float], None] = lambda share_done, cpu_seconds: None,
+        observer: Observer | None = None,
     ) -> None:
-        """`after_step` gets the share of the run that is done."""
-        self._report, self._after_step = report, after_step
+        self._report, self._after_step, self._observer = report, after_step, observer
+        self._observers_cpu_seconds = 0.0
         self._pending: list[tuple[Tensor, Tensor, Tensor]] = []
         self._steps_done = self._images = self._digits = self._right = 0
         self._loss_sum = self._lr = 0.0
@@ -34,10 +38,14 @@ class Meter:
     def start(self) -> None:
         self._since = time.perf_counter()
 
-    def expect(self, steps: int, steps_per_epoch: int) -> None:
+    def watch(self, network: nn.Sequential, steps: int, steps_per_epoch: int) -> None:
         self._steps, self._steps_per_epoch = steps, steps_per_epoch
+        self._device = next(network.parameters()).device
         # At least a few rows an epoch, so that a long run moves on screen and a GPU's queue stays short.
         self._steps_per_row = max(2, min(steps // STEP_ROWS, steps_per_epoch // 2))
+        if self._observer:
+            with self._off_the_clock():
+                self._observer.start(network, steps)
 
     def step(self, loss: Tensor, outputs: Tensor, labels: Tensor, lr: float) -> None:
         self._pending.append((loss.detach(), outputs.detach(), labels))
@@ -45,7 +53,19 @@ class Meter:
         self._lr = lr
         if self._steps_done == 1 or len(self._pending) == self._steps_per_row:
             self._flush()
-        self._after_step(self._steps_done / self._steps)
+        if self._observer and self._observer.wants(self._steps_done):
+            with self._off_the_clock():
+                self._observer.after(self._steps_done)
+        self._after_step(self._steps_done / self._steps, time.thread_time() - self._observers_cpu_seconds)
+
+    @contextmanager
+    def _off_the_clock(self) -> Iterator[None]:
+        if self._device.type != "cpu":  # what it still has to do is training
+            torch.accelerator.synchronize(self._device)
+        start, cpu_start = time.perf_counter(), time.thread_time()
+        yield
+        self._since += time.perf_counter() - start
+        self._observers_cpu_seconds += time.thread_time() - cpu_start
 
     @contextmanager
     def paused(self) -> Iterator[None]:
