@@ -34,9 +34,18 @@ def main() -> None:
         def go_to(title: str) -> None:
             page.get_by_test_id("stTopNavLink").filter(has_text=title).click()
 
-        page.goto(server.url)
+        page.goto(server.url + "/train")
+        server.wait_for_warm_worker()
+        page.get_by_role("button", name="Play").wait_for()
+        for place in range(0, 1001, 25):  # as Play does, but waiting for each screenshot
+            page.get_by_role("slider", name="Moment of training").fill(str(place))
+            page.evaluate("document.activeElement.blur()")
+            frame(30, 1200 if place == 1000 else 130)
+        choose(page, "Preset", "lesson-vanishing")
+        frame(1500, 2500)
+        go_to("Draw")
         left, top = canvas_corner(page)
-        page.wait_for_timeout(6000)
+        page.wait_for_timeout(2000)
         for index, (x, y) in enumerate(THREE):
             page.mouse.move(left + x, top + y, steps=2)
             if not index:
@@ -46,15 +55,6 @@ def main() -> None:
         frame(600, 1200)
         go_to("Inside")
         frame(2000, 2200)
-        page.get_by_role("tab", name="Filters").click()
-        frame(1000, 2000)
-        go_to("Train")
-        choose(page, "Preset", "quick")
-        server.wait_for_warm_worker()
-        page.get_by_test_id("stBaseButton-primary").click()
-        while not page.get_by_text("finished. It scores").count():
-            frame(500, 300)
-        frame(1000, 1800)
         go_to("Loss floor")
         frame(3000, 2500)
     pictures, durations = zip(*frames, strict=True)

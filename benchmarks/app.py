@@ -18,7 +18,15 @@ from tests.driving import SEVEN, Server, chromium, draw
 
 REPEATS = 3
 Measure = tuple[str, float]
-STEP_CURVE = "() => document.querySelector('.stVegaLiteChart')?.querySelectorAll('.mark-symbol.role-mark path').length"
+STEP_SHOWN = "document.querySelector('.dl-learning')?.dataset.step"
+FRAMES = """async () => {
+    let frames = 0;
+    const shown = document.querySelector(".dl-learning");
+    new MutationObserver(() => frames++).observe(shown, { attributeFilter: ["data-step"] });
+    shown.querySelector("button").click();
+    await new Promise((done) => setTimeout(done, 3000));
+    return frames / 3;
+}"""
 
 
 def wait_until(page: Page, condition: str) -> None:
@@ -77,15 +85,15 @@ def one_visit(browser: Browser, home: Path) -> Iterator[Measure]:
         yield "POST /api/read, one digit (ms)", route_time(server, SEVEN)
         yield "POST /api/read, 12 digits of 200 points (ms)", route_time(server, twelve_long_digits())
 
-        page.goto(server.url + "/train")
+        page.goto(server.url + "/train?recipe=small")
         server.wait_for_warm_worker()
-        wait_until(page, f"({STEP_CURVE})() > 300")
+        wait_until(page, f"{STEP_SHOWN} > 5000")
         train = page.get_by_test_id("stBaseButton-primary").bounding_box()
         assert train
         start = time.perf_counter()
         page.mouse.click(train["x"] + 10, train["y"] + 10)
-        wait_until(page, f"(points => points > 0 && points < 300)(({STEP_CURVE})())")
-        yield "Train to the first point (s)", time.perf_counter() - start
+        wait_until(page, f"{STEP_SHOWN} < 5000 && !document.querySelector('.dl-filters').hidden")
+        yield "Train to the first live view (s)", time.perf_counter() - start
 
         shows(page, "left")
         drawer = browser.new_page()
@@ -99,6 +107,8 @@ def one_visit(browser: Browser, home: Path) -> Iterator[Measure]:
 
         page.goto(server.url + "/loss-floor")
         page.get_by_text("Is your own loss stuck?").wait_for()
+        page.wait_for_timeout(2000)
+        yield "the twins' timeline (frames a second)", page.evaluate(FRAMES)
         page.goto(server.url + "/compare")
         page.get_by_text("by more than noise").wait_for()
         page.goto(server.url + "/inside")
@@ -126,7 +136,7 @@ def main() -> None:
                 for name, value in one_visit(browser, Path(home)):
                     samples[name].append(value)
     for name, values in samples.items():
-        print(f"{name:45} median {statistics.median(values):7.2f}   worst {max(values):7.2f}")
+        print(f"{name:45} median {statistics.median(values):7.2f}   from {min(values):.2f} to {max(values):.2f}")
 
 
 if __name__ == "__main__":

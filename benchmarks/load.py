@@ -22,6 +22,7 @@ from tests.driving import SEVEN, Server
 STROKE_SECONDS, POINTS = 0.8, 48
 BETWEEN_DIGITS = (2, 4)
 SINGLES, MAX_SECONDS = 5, 400
+Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
 @dataclass
@@ -31,10 +32,10 @@ class Tally:
     memory: float = 0
 
 
-async def post(streams: tuple[asyncio.StreamReader, asyncio.StreamWriter], cookie: str, body: bytes) -> bytes:
+async def ask(streams: Streams, cookie: str, request: str, body: bytes = b"") -> bytes:
     """By hand, since an HTTP client would cost as much CPU as the route does."""
     reader, writer = streams
-    head = f"POST /api/read HTTP/1.1\r\nHost: localhost\r\nCookie: {cookie}\r\nContent-Length: {len(body)}\r\n\r\n"
+    head = f"{request} HTTP/1.1\r\nHost: localhost\r\nCookie: {cookie}\r\nContent-Length: {len(body)}\r\n\r\n"
     writer.write(head.encode() + body)
     headers = await reader.readuntil(b"\r\n\r\n")
     return await reader.readexactly(int(headers.split(b"content-length: ")[1].split()[0]))
@@ -51,7 +52,7 @@ async def keep_drawing(server: Server, cookie: str, tab: Tab, chance: random.Ran
             asked = time.perf_counter()
             drawn = (asked - down) / STROKE_SECONDS
             body = json.dumps({"strokes": [stroke[: 2 + int(drawn * POINTS)]], "detail": True}).encode()
-            answer = json.loads(await post(streams, cookie, body))
+            answer = json.loads(await ask(streams, cookie, "POST /api/read", body))
             tally.latencies.append((now := time.perf_counter()) - asked)
             if answer["status"] == "error" or (drawn >= 1 and answer["text"] != "7"):
                 tally.faults.append(str(answer)[:200])
@@ -63,9 +64,23 @@ async def keep_drawing(server: Server, cookie: str, tab: Tab, chance: random.Ran
         await asyncio.sleep(chance.uniform(*BETWEEN_DIGITS))
 
 
-async def train_once(tab: Tab) -> None:
+async def follow(server: Server, cookie: str, run_id: str, tally: Tally) -> None:
+    """Fetch the run's moments as learning.js does."""
+    lines, losses, pause = 0, 0, 0.0
+    while pause is not None:
+        await asyncio.sleep(pause)
+        streams = await asyncio.open_connection("127.0.0.1", server.port)
+        news = json.loads(await ask(streams, cookie, f"GET /api/runs/{run_id}/moments?lines={lines}&losses={losses}"))
+        streams[1].close()
+        if "lines" not in news:
+            return tally.faults.append(str(news)[:200])
+        lines, losses, pause = lines + len(news["lines"]), losses + len(news["losses"]), news["pause"]
+    return None
+
+
+async def train_once(server: Server, cookie: str, tab: Tab, tally: Tally) -> None:
     await tab.press("Train")
-    await tab.watch()
+    await asyncio.gather(tab.watch(), follow(server, cookie, tab.address["run"][0], tally))
 
 
 async def a_class(server: Server, size: int, drawing: bool, tally: Tally) -> float:
@@ -83,7 +98,7 @@ async def a_class(server: Server, size: int, drawing: bool, tally: Tally) -> flo
             if drawing
         ]
         start = time.time()
-        await asyncio.gather(*map(train_once, trains))
+        await asyncio.gather(*(train_once(server, *visitor, tally) for visitor in zip(cookies, trains, strict=True)))
         for pen in pens:
             pen.cancel()
     tally.faults += [fault for tab in (*trains, *draws) for fault in tab.faults]

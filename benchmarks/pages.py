@@ -75,10 +75,11 @@ def loss_floor(page: Page) -> Iterator[Measure]:
 def train(page: Page) -> Iterator[Measure]:
     yield "Train: first view", open_page(page, "Train")
     page.wait_for_timeout(8_000)  # for the worker to load PyTorch
-    yield "Train: open Settings", timed(page, page.get_by_text("Settings", exact=True).click)
     for number, name in enumerate(("sprint", "small", "tiny"), 2):
         yield "Train: another preset", timed(page, partial(choose, page, "Preset", name))
+        yield "Train: open Settings", timed(page, page.get_by_role("tab", name="Settings").click)
         yield "Train: change a setting", timed(page, partial(enter, page, "Epochs", number))
+        timed(page, page.get_by_role("tab", name="Layers").click)
         yield "Train: pick a layer", timed(page, page.locator(".dl-layers button").nth(number).click)
 
 

@@ -5,6 +5,7 @@ import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
+from urllib.parse import parse_qs
 
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
@@ -20,6 +21,10 @@ class Tab:
         self._poll: Any = None
         self._asked_to_poll: Any = None
         self.faults: list[str] = []
+
+    @property
+    def address(self) -> dict[str, list[str]]:
+        return parse_qs(self._query)
 
     async def rerun(self, *once: WidgetState, fragment: str = "") -> None:
         request = BackMsg()

@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from core import mnist
-from core.analysis import compare
+from core.analysis import compare, findings
 from core.analysis.compare import MAX_COMPARED, SIGNIFICANT, Paired, SeedGroup
 from core.charts import compare as charts
 from core.charts.curves import ACCURACY, LOSS
@@ -20,8 +20,8 @@ from pages.widgets.visitor import visible_runs
 
 AT_FIRST = ["classic", "classic-fixed", "mlp", "small"]
 LOSSES = {
-    "Test cross-entropy": (LOG, "test_cross_entropy"),
-    "Test loss, as trained": (LOG, "test_loss"),
+    "Test cross-entropy": (LOG, "{held_out}_cross_entropy"),
+    "Test loss, as trained": (LOG, "{held_out}_loss"),
     "Training loss": (STEPS, "loss"),
 }
 
@@ -56,6 +56,11 @@ def pick_runs() -> tuple[list[Run], list[Run]]:
     return [choices[name] for name in st.session_state.compared], list(choices.values())
 
 
+def titled(title: str, groups: list[SeedGroup]) -> str:
+    """The title with Test replaced by the kinds of held-out images that these runs are scored on."""
+    return title.replace("Test", " or ".join(sorted({group.held_out for group in groups})).capitalize())
+
+
 def is_whole(run: Run) -> bool:
     try:
         run.check_whole()
@@ -72,10 +77,14 @@ def settings_table(groups: list[SeedGroup]) -> None:
             for group in groups
         ]
 
-    rows = {
+    rows = {}
+    if any(validated := [group.validation_accuracy() for group in groups]):
+        rows["validation accuracy, %"] = [spread.text(100) if spread else "" for spread in validated]
+    rows |= {
         "test accuracy, %": results("test_accuracy", 100, 2),
         "seconds": results("train_seconds", 1, 1),
         "parameters": [f"{group.runs[0].record.parameters:,}" for group in groups],
+        "findings": [", ".join(one.name for one in findings.recorded(group.runs[0])) or "none" for group in groups],
     } | compare.differences(groups)
     labels = [group.label for group in groups]
     if len(groups) > len(rows):
@@ -124,7 +133,13 @@ chosen = list(filter(is_whole, chosen))
 groups = compare.by_seed(chosen)
 with st.container(horizontal=True, vertical_alignment="bottom"):
     against = st.segmented_control("By", charts.AGAINST, required=True, **address.choice("by", charts.AGAINST))
-    loss = st.selectbox("Loss shown", LOSSES, width=200, **address.choice("curve", LOSSES))
+    loss = st.selectbox(
+        "Loss shown",
+        LOSSES,
+        format_func=lambda name: name.replace("Test", "Held-out"),
+        width=220,
+        **address.choice("curve", LOSSES),
+    )
     st.space("stretch")
     manage.buttons({run.folder: run for run in everything})
     if chosen:
@@ -135,8 +150,8 @@ if not chosen:
 
 chart.show_in_a_row(
     [
-        charts.overlay("Test accuracy", groups, LOG, "test_accuracy", ACCURACY, against),
-        charts.overlay(loss, groups, *LOSSES[loss], LOSS, against),
+        charts.overlay(titled("Test accuracy", groups), groups, LOG, "{held_out}_accuracy", ACCURACY, against),
+        charts.overlay(titled(loss, groups), groups, *LOSSES[loss], LOSS, against),
     ]
 )
 if len(groups) < len(chosen):

@@ -1,6 +1,6 @@
 """Draw digits, photograph them or step through the test images, and see what the model makes of them."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import streamlit as st
 
@@ -9,10 +9,11 @@ from core.errors import LabError
 from core.ink import reading, view
 from core.ink.pieces import Ink
 from core.ink.strokes import CANVAS, Drawing
+from core.mnist import Images
 from core.models.catalogue import Entry
 from core.server import links
-from pages.widgets import address, canvas, frontend, latest
-from pages.widgets.text import escape_markdown
+from pages.widgets import address, canvas, frontend, latest, moment
+from pages.widgets.text import escape_markdown, showing_errors
 from pages.widgets.visitor import pick_model
 
 
@@ -20,40 +21,47 @@ def panel(part: str, **data: Any) -> None:
     frontend.mount("reading", {"part": part, **data}, f"{part}_panel")
 
 
-def describe(ink: Ink, hint: str, entry: Entry, centre: bool) -> dict[str, Any]:
-    return view.describe(reading.read(ink, entry.network, centre), entry.network, ink) | {
-        "hint": hint,
-        "centre": centre,
-    }
+class Shown(NamedTuple):
+    data: dict[str, Any]  # for the reading panel
+    image: Images | None = None  # of the digit that it starts on
 
 
-def from_canvas(entry: Entry, centre: bool) -> dict[str, Any]:
+def describe(ink: Ink, hint: str, entry: Entry, centre: bool) -> Shown:
+    result = reading.read(ink, entry.network, centre)
+    described = view.describe(result, entry.network, ink) | {"hint": hint, "centre": centre}
+    return Shown({"view": described}, result.main_digit(ink).drawn.centred if result.digits else None)
+
+
+def from_canvas(entry: Entry, centre: bool) -> Shown:
     latest.use(latest.DRAWING)
     strokes = canvas.canvas()
     shown = describe(Drawing(strokes), "Draw a digit, or several, any size, anywhere.", entry, centre)
-    return {"view": shown, "strokes": strokes, "model": entry.id}
+    shown.data.update(strokes=strokes, model=entry.id)
+    return shown
 
 
-def from_photo(entry: Entry, centre: bool) -> dict[str, Any]:
+def from_photo(entry: Entry, centre: bool) -> Shown:
     from pages.widgets.photo import photo  # OpenCV would slow the first view down
 
     panel("photo")
     latest.use(latest.PHOTO)
     latest.keep_photo(None)
-    if chosen := photo():
-        picture, preview = chosen
-        latest.keep_photo(picture)
-        return {"view": describe(picture, "No ink was found in this picture.", entry, centre) | {"photo": preview}}
-    return {"view": describe(Drawing([]), "Choose a picture of one digit or of several lines.", entry, centre)}
+    if not (chosen := photo()):
+        return describe(Drawing([]), "Choose a picture of one digit or of several lines.", entry, centre)
+    latest.keep_photo(chosen.picture)
+    shown = describe(chosen.picture, "No ink was found in this picture.", entry, centre)
+    shown.data["view"]["photo"] = chosen.preview
+    return shown
 
 
-def from_test_set(entry: Entry, centre: bool) -> dict[str, Any]:
+def from_test_set(entry: Entry, centre: bool) -> Shown:
     latest.use(latest.TEST)
     test, picture = mnist.load("test"), st.empty()
     index = st.number_input("Test image", **address.number("image", 0, 0, len(test.labels) - 1))
     enlarged = test.pixels[index, 0].repeat(12, 0).repeat(12, 1)
     picture.image(enlarged, f"Labelled {test.labels[index]}", "stretch", output_format="PNG", alt="The test image")
-    return {"view": view.describe_image(test.images([index]), entry.network)}
+    image = test.images([index])
+    return Shown({"view": view.describe_image(image, entry.network)}, image)
 
 
 SOURCES = {"Canvas": from_canvas, "Photo": from_photo, "Test images": from_test_set}
@@ -66,8 +74,11 @@ with st.container(horizontal=True, gap="medium", key="cards"):
     model_card = st.container(key="model_card")
 
 with model_card:
-    entry = pick_model(paths.DEFAULT_MODEL)
-    st.caption(escape_markdown(entry.facts()))
+    final = pick_model(paths.DEFAULT_MODEL)
+    with st.container(gap=None):
+        entry = moment.pick(final)
+        st.caption(escape_markdown(entry.facts()))
+    over_time = st.container()
     panel("maps")
     st.caption(
         "Each tile is one filter's response across the image: orange is positive, blue negative."
@@ -100,10 +111,13 @@ if source != "Test images":
 
 with ink_card:
     try:
-        data = SOURCES[source](entry, centre)
+        data, image = SOURCES[source](entry, centre)
     except LabError as error:
-        data = {"view": reading.failure(error) | {"digits": []}}
+        data, image = Shown({"view": reading.failure(error) | {"digits": []}})
     address.keep("drawing", links.of_drawing(data.get("strokes", [])))
 with reading_card:
     panel("reading", **data)
     panel("corrections")
+if image is not None:
+    with over_time, showing_errors():
+        moment.answers_over_time(final, entry, image)

@@ -7,7 +7,7 @@ from core.charts.base import Axis, lines
 from core.ink import reading
 from core.server import links
 from pages.inside_tabs import Subject, data, filters, layers, mistakes, moving, why
-from pages.widgets import address, chart, latest
+from pages.widgets import address, chart, latest, moment
 from pages.widgets.canvas import current_strokes, take_linked_drawing
 from pages.widgets.latest import DRAWING, TEST
 from pages.widgets.text import escape_markdown
@@ -28,7 +28,9 @@ if take_linked_drawing():
 test, inks = mnist.load("test"), latest.inks()
 with st.container(horizontal=True, vertical_alignment="bottom"):
     with st.container(width=180):
-        entry = pick_model("classic")
+        final = pick_model("classic")
+    with st.container(width=170):
+        entry = moment.pick(final)
     source = TEST
     if inks:
         if st.session_state.get(latest.SOURCE_KEY) not in inks:
@@ -44,14 +46,15 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         image, origin = test.images([index]), f"Labelled {test.labels[index]}, read"
     else:
         centre = st.toggle("Scale and centre", **address.choice("centre", (True, False)))
-        digits = reading.read(inks[source], entry.network, centre).digits
-        digit = max(digits, key=lambda digit: max(digit.pieces)) if source == DRAWING else digits[0]
+        digit = reading.read(inks[source], entry.network, centre).main_digit(inks[source])
         image, origin = digit.drawn.centred, f"Your {'last' if source == DRAWING else 'first'} digit is read"
     address.keep("drawing", links.of_drawing(current_strokes() if source == DRAWING else []))
     subject = Subject(entry, image)
     with st.container(gap=None, key="prose_verdict"):
         st.markdown(f"{origin} as **{subject.answer}** with {subject.probs.max():.1%} confidence.")
         st.caption(escape_markdown(entry.facts()))
+    if entry is not final:
+        moment.answers_over_time(final, entry, image)
 
 for tab, show in zip(
     st.tabs(list(TABS), key=address.choice("tab", TABS)["key"], on_change="rerun"), TABS.values(), strict=True

@@ -8,14 +8,13 @@ from core.analysis import floor, plateau, published, twins
 from core.charts import floor as floor_charts
 from core.charts.bars import digit_bars
 from core.charts.base import BLUE, RED, Axis
-from core.charts.curves import ACCURACY, LOSS, SOFTMAX_FLOOR, side_by_side
 from core.inside import figures
 from core.mnist import CLASSES
 from core.models import model
 from core.recipes import recipe
-from core.runs.run import LOG, Run
+from core.runs.run import LOG
 from core.server.scheduler import scheduler
-from pages.widgets import address, chart, figure
+from pages.widgets import address, chart, figure, learning
 from pages.widgets.progress import live
 from pages.widgets.text import PROSE_WIDTH, escape_markdown, prose, showing_errors
 from pages.widgets.visitor import visitor
@@ -30,15 +29,6 @@ PAIRINGS = """
 | `softmax`, `CrossEntropyLoss` | :red-badge[wrong] | {least:.3f} |
 | `softmax`, `NLLLoss` | :red-badge[wrong] | −1 |
 """
-
-
-def symptom(pair: list[Run]) -> None:
-    chart.show_in_a_row(
-        [
-            side_by_side("Test loss", pair, "test_loss", LOSS, (SOFTMAX_FLOOR,)),
-            side_by_side("Test accuracy", pair, "test_accuracy", ACCURACY),
-        ]
-    )
 
 
 @st.fragment
@@ -110,11 +100,11 @@ def stuck_at() -> None:
 
 
 title = st.container()
-prose(
+st.markdown(
     "These two runs differ in one layer: `classic` ends in a softmax, and `CrossEntropyLoss` then applies another. "
     "It gets most digits right, yet its loss never gets near zero."
 )
-curves = st.container()
+queue, curves = st.container(), st.container(key="live")
 with st.container(horizontal=True, vertical_alignment="bottom"):
     seed = st.number_input("Seed", width=150, **address.number("seed", 1, 0, recipe.MAX_SEED))
     missing = twins.still_to_train(visitor().runs(), seed)
@@ -127,10 +117,19 @@ if pressed:
 stored = visitor().runs()
 own = twins.among(stored, seed)
 shipped = twins.shipped()
+with queue:
+    live(stored)
 with curves:
-    live(stored, lambda: symptom(own or shipped))
+    watched = own or shipped
+    lost = twins.lost_digit(watched)
+    learning.show(watched, just_started=pressed, only=lost.digit if lost else None)
+    if lost:
+        prose(
+            f"**Press Play, and follow the {lost.digit}s.** With the bug, the network reads none of them right until "
+            f"step {lost.with_bug:,}; without it, it has begun to by step {lost.without:,}. A class that it is sure "
+            "to be wrong about sends back next to no gradient."
+        )
 
-pair = shipped
 with showing_errors():  # a damaged twin leaves the shipped pair
     pair = own if twins.can_tell_the_story(own) else shipped
 if pair is own:
@@ -153,7 +152,6 @@ chart.show_in_a_row(
     [
         floor_charts.floor_plus_errors(buggy),
         floor_charts.per_image_losses(images.losses, buggy),
-        side_by_side("True cross-entropy on the test set", pair, "test_cross_entropy", LOSS),
     ]
 )
 prose(

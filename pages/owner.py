@@ -85,7 +85,7 @@ def limits() -> None:
     with st.form("limits", border=False):
         with st.container(horizontal=True):
             for name, info in Limits.model_fields.items():
-                field(Limits, values, name, str(info.title).capitalize(), "limit", width=290)
+                values[name] = field(Limits, values, name, str(info.title).capitalize(), "limit", width=290)
         if st.form_submit_button("Save the limits", type="primary"):
             with showing_errors():
                 quota.save(values)

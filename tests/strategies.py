@@ -1,5 +1,7 @@
 """Random recipes."""
 
+from contextlib import suppress
+
 from hypothesis import assume
 from hypothesis import strategies as st
 
@@ -30,6 +32,11 @@ def recipes(draw):
     layers += draw(st.lists(of_type(*anywhere), max_size=2)) + draw(
         st.lists(of_type("softmax", "log_softmax"), max_size=1)
     )
+    if draw(st.booleans()):  # a skip, somewhere that it fits
+        place, over = draw(st.integers(1, len(layers))), draw(st.integers(1, 3))
+        for start in range(place, 0, -1):
+            with suppress(LabError):
+                return recipe.validate({"layers": [*layers[:start], {"type": "skip", "over": over}, *layers[start:]]})
     try:
         return recipe.validate({"layers": layers})
     except LabError:

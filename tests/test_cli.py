@@ -10,6 +10,7 @@ from core import mnist, paths
 from core.errors import LabError
 from core.models import model
 from core.recipes import recipe
+from core.runs import moments
 from core.runs.run import FILES, LOG, STEPS, Run
 from tests.conftest import command_line, eventually
 from tests.driving import SEVEN
@@ -20,7 +21,7 @@ def test_a_short_real_training(tmp_path):
     done = command_line("train", "classic-fixed", "--epochs", 1, "--device", "cpu", "--out", tmp_path / "run")
     assert done.returncode == 0 and "epoch    1" in done.stdout
     record = json.loads((tmp_path / "run/run.json").read_text())
-    assert (record["format"], record["status"], record["parameters"], record["seed"]) == (1, "finished", 21_840, 0)
+    assert (record["format"], record["status"], record["parameters"], record["seed"]) == (2, "finished", 21_840, 0)
     assert 0.94 < record["test_accuracy"] == model.load(tmp_path / "run/model.onnx").accuracy(mnist.load("test"))
     header = (tmp_path / "run" / LOG).read_text().splitlines()[0]
     assert header == "epoch,train_loss,train_accuracy,test_loss,test_cross_entropy,test_accuracy,lr,seconds"
@@ -50,7 +51,9 @@ def test_ctrl_c_leaves_a_readable_stopped_run(tmp_path):
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 130
     run = Run.open(tmp_path)
-    assert run.record.status == "stopped" and run.rows(STEPS) and not run.model_path.exists()
+    assert (
+        run.record.status == "stopped" and run.rows(STEPS) and moments.read(tmp_path)[1] and not run.model_path.exists()
+    )
 
 
 def test_bad_arguments_get_a_message():

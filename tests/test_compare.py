@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from core import mnist
-from core.analysis import compare, diagnosis
+from core.analysis import compare
 from core.analysis.compare import Paired
 from core.charts.base import BLUE, RED, colours
+from core.charts.compare import overlay
+from core.charts.curves import ACCURACY, run_charts
 from core.models import answers, model
-from core.recipes import recipe
 from core.runs import store
 from core.runs.run import LOG
 from tests.conftest import stored_copy
@@ -75,14 +76,20 @@ def test_a_name_stays_text_in_a_csv(name):
     assert float(row["test_accuracy"]) > 0.99
 
 
-FINDINGS = {"classic": "softmax twice", "lesson-high-lr": "diverged", "lesson-zeros": "at chance"}
-FINDINGS |= {"lesson-overfit": "overfitting", "lesson-linear": "underfitting"}
+def test_validation_curves_are_never_passed_off_as_test_curves():
+    groups = compare.by_seed([SHIPPED["starter"], SHIPPED["mlp"]])
+    chart = overlay("", groups, LOG, "{held_out}_accuracy", ACCURACY, "epoch")
+    assert set(chart.tables["rows"]["series"].to_pylist()) == {"starter, validation", "mlp, test"}
+    first, *_, last = csv.DictReader(io.StringIO(compare.logs_as_csv([SHIPPED["starter"], SHIPPED["mlp"]]).decode()))
+    assert first["validation_accuracy"] and last["test_accuracy"]
+    assert not first["test_accuracy"] and not last["validation_accuracy"]
 
 
-@pytest.mark.parametrize("name", SHIPPED)
-def test_the_diagnosis_comes_from_the_numbers_and_not_the_name(name):
-    disguised = stored_copy(name, "ann", recipe=recipe.load(name).changed({"name": "lesson-zeros"}))
-    assert diagnosis.diagnose(disguised).name == FINDINGS.get(name, "healthy")
+def test_no_axis_makes_a_bad_run_look_good():
+    steps, _, accuracy = (
+        chart.spec["layer"][0]["encoding"]["y"]["scale"] for chart in run_charts(SHIPPED["lesson-high-lr"])
+    )
+    assert steps["type"] == "log" and accuracy["domain"] == [0, 1]
 
 
 def test_a_p_value_is_never_printed_as_zero():

@@ -7,6 +7,7 @@ import torch
 from hypothesis import given
 
 from core import mnist, paths
+from core.errors import LabError
 from core.models import answers, model
 from core.models.answers import Answers
 from core.recipes import recipe
@@ -29,9 +30,9 @@ def assert_export_matches(chosen):
     onnx.checker.check_model(onnx.load_from_string(graph), full_check=True)
 
     images = mnist.load("test").images(slice(7))
-    activations, flowing = {}, torch.tensor(images)
-    for stage, module in zip(chosen.stages, network.eval(), strict=True):
-        flowing = activations[stage.name] = module(flowing.clone()).detach()
+    activations = {}
+    for depth, stage in enumerate(chosen.stages, 1):
+        flowing = activations[stage.name] = network.eval()[:depth](torch.tensor(images)).detach()
         assert flowing.shape[1:] == stage.output_shape
     expected = flowing if chosen.layers[-1].type == "softmax" else flowing.softmax(1)
     np.testing.assert_allclose(model.Model(graph).probs(images), expected, atol=1e-5)
@@ -54,7 +55,7 @@ def test_feature_maps_are_the_layers_outputs(name, shapes):
 
 
 AT_LEAST = {"classic": 0.971, "classic-fixed": 0.987, "small": 0.993, "mlp": 0.985}
-AT_LEAST |= {"sprint": 0.99, "quick": 0.9941, "tiny": 0.9941, "reader": 0.996}
+AT_LEAST |= {"starter": 0.978, "lesson-skips": 0.95, "sprint": 0.99, "quick": 0.9941, "tiny": 0.9941, "reader": 0.996}
 
 
 @pytest.mark.parametrize("name", recipe.presets())
@@ -75,3 +76,15 @@ def test_classic_reproduces_the_published_curve():
     assert log[0]["test_accuracy"] == pytest.approx(0.92, abs=0.015)
     assert log[-1]["test_loss"] == pytest.approx(1.49, abs=0.005)
     assert store.shipped()["small"].model_path.stat().st_size == pytest.approx(32_000, rel=0.05)
+
+
+def test_a_skip_adds_the_input_of_the_layers_before_it():
+    block = [{"type": "conv", "channels": 1, "padding": 1}, {"type": "batch_norm"}, {"type": "relu"}]
+    ending = [{"type": "flatten"}, {"type": "linear", "features": 10}]
+    for over in (1, 2, 3):
+        chosen = recipe.validate({"layers": [*block, {"type": "skip", "over": over}, *ending]})
+        network, images = build_network(chosen).eval(), torch.rand(2, 1, 28, 28)
+        torch.testing.assert_close(network[:4](images), network[:3](images) + network[: 3 - over](images))
+        assert_export_matches(chosen)
+    with pytest.raises(LabError, match=r"skip1.* would add 784 to 10"):
+        recipe.validate({"layers": [*ending, {"type": "skip", "over": 1}]})

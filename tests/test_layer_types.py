@@ -37,5 +37,5 @@ def test_a_layer_type_has_its_network_export_script_and_description(kind):
     probs = outputs if kind == "softmax" else outputs.softmax(1)
     np.testing.assert_allclose(Model(export(network, chosen)).probs(images), probs, atol=1e-5)
     if not script.obstacles(chosen):
-        assert re.search(r"Sequential\(\n(.+\n){4}\)", text := script.write(chosen)) and ast.parse(text)
+        assert re.search(r"Sequential\w*\(\n(.+\n){4}\)", text := script.write(chosen)) and ast.parse(text)
     assert DOES[kind] and f"`{kind}`" in (paths.ROOT / "docs/formats.md").read_text("utf-8")

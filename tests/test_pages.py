@@ -36,3 +36,20 @@ def test_a_run_that_a_link_has_named_can_be_picked_later():
     page = open_page("compare", runs=theirs.id)
     page.multiselect[0].set_value(["mlp"]).run()
     assert theirs.label in page.multiselect[0].options
+
+
+def test_an_edited_preset_loses_its_description_and_has_a_way_back():
+    page = open_page("train", recipe="lesson-zeros")
+    assert "Broken on purpose" in words(page)
+    page.session_state.draft.fields["init"] = "he"
+    assert "Broken on purpose" not in words(page.run()) and page.session_state.draft.recipe().about == ""
+    next(button for button in page.button if button.label == "Back to lesson-zeros").click().run()
+    assert "Broken on purpose" in words(page)
+
+
+def test_loss_floor_names_the_digit_that_the_bug_loses():
+    assert "follow the 5s" in words(open_page("loss_floor"))
+
+
+def test_inside_opens_on_a_moment():
+    assert "as it was after 10 of its steps" in words(open_page("inside", model="starter", step="10"))

@@ -26,6 +26,8 @@ CHOICES = {
         {"type": "sgd", "lr": 0.01, "nesterov": True},
         {"type": "sgd", "lr": 0.02, "weight_decay": 0.5, "decay_biases": False},
         {"momentum": 0.5},
+        {"type": "adamw"},
+        {"type": "adamw", "weight_decay": 0.3},
     ],
     "schedule.type": ["constant", "cosine", "one_cycle", "trapezoid"],
     "augment": [{}, {"rotate": 20, "slant": 5, "stretch": 0.2, "shift": 2}, {"shift": 2, "whole_pixels": True}],
@@ -62,15 +64,17 @@ def test_any_plain_recipe_takes_the_same_steps(few_digits, network, changes):
 
 @pytest.mark.slow
 def test_the_script_runs_by_itself(tmp_path):
-    chosen = recipe.load("small").changed({"epochs": 0.01, "name": '"""\nraise SystemExit(1)', "about": "{steps}"})
+    chosen = recipe.load("small").changed(
+        {"epochs": 0.0101, "validation": 0.01, "name": '"""\nraise SystemExit(1)', "about": "{steps}"}
+    )
     (tmp_path / script.FILE).write_text(text := script.write(chosen), "ascii")
     (raw := tmp_path / "data/MNIST/raw").mkdir(parents=True)
     for name in mnist.MD5:
         (raw / name.removesuffix(".gz")).write_bytes(mnist.unpack(name))
     done = subprocess.run([sys.executable, "-I", script.FILE], cwd=tmp_path, capture_output=True, text=True, check=True)
     first, *rest = map(float, re.findall(r"loss (\S+)", done.stdout))
-    assert len(text.splitlines()) < 90 and "test accuracy" in done.stdout
-    _, rows = run_loop(chosen, mnist.load("train"), test_size=10)
+    assert len(text.splitlines()) < 95 and re.search("validation accuracy .*\ntest accuracy", done.stdout)
+    _, rows = run_loop(chosen, assemble(mnist.load("train"), chosen, []).training, test_size=10)
     assert [row["loss"] for row in rows[STEPS]] == pytest.approx(
         [first, sum(rest[:2]) / 2, sum(rest[2:]) / 2], abs=1e-4
     )

@@ -11,7 +11,7 @@ import numpy as np
 
 from core.models.answers import Answers
 from core.recipes.layers import Layer
-from core.runs.run import LOG, Run
+from core.runs.run import LOG, Run, log_columns
 
 NOT_SETTINGS = ("name", "about", "seed")
 MAX_COMPARED = 200
@@ -61,6 +61,11 @@ class SeedGroup(NamedTuple):
             if self.runs and self.runs[0].finished
             else None
         )
+
+    def validation_accuracy(self) -> Spread | None:
+        if not (self.runs[0].finished and self.runs[0].recipe.validation):
+            return None
+        return Spread.of([run.rows(LOG)[-1]["validation_accuracy"] for run in self.runs])
 
     @property
     def held_out(self) -> str:

@@ -1,6 +1,7 @@
 """The twin runs: `classic`, with its softmax, and `classic-fixed`, without."""
 
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +10,12 @@ from numpy.typing import NDArray
 from core import mnist
 from core.analysis import floor
 from core.analysis.compare import Spread
+from core.errors import LabError
+from core.mnist import CLASSES
 from core.models import model
 from core.recipes import recipe
 from core.recipes.recipe import Recipe
-from core.runs import store
+from core.runs import moments, store
 from core.runs.run import Run
 
 NAMES = ("classic", "classic-fixed")
@@ -55,6 +58,34 @@ def gain(pair: list[Run]) -> float:
     """How much more accurate the twin without the bug is."""
     with_bug, without = (run.test_accuracy or 0 for run in pair)
     return without - with_bug
+
+
+class LostDigit(NamedTuple):
+    digit: int
+    with_bug: int  # the last moment at which none of its held-out images was read right
+    without: int  # the first at which the other twin read some right, for good
+
+
+def _last_without(run: Run) -> dict[int, tuple[int, int]]:
+    """For each digit: the last moment at which no image of it was read right, and the moment after."""
+    opening, recorded = moments.read(run.folder)
+    labels, found = np.array(opening.labels), {}
+    for moment, following in pairwise(recorded):
+        answers = moment.probs(len(labels)).argmax(1)
+        for digit in set(range(CLASSES)) - set(labels[answers == labels].tolist()):
+            found[digit] = (moment.step, following.step)
+    return found
+
+
+def lost_digit(pair: list[Run]) -> LostDigit | None:
+    """The digit that the bug keeps the network from for longest, if that is much longer than without."""
+    try:
+        with_bug, without = map(_last_without, pair)
+    except LabError:
+        return None
+    digits = [LostDigit(digit, last, without.get(digit, (0, 1))[1]) for digit, (last, _) in with_bug.items()]
+    lost = max(digits, key=lambda one: one.with_bug, default=None)
+    return lost if lost and lost.with_bug >= 2 * lost.without else None
 
 
 class PerImage(NamedTuple):

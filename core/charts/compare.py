@@ -9,7 +9,7 @@ import altair as alt
 from core.analysis import published
 from core.analysis.compare import SeedGroup
 from core.charts.base import GREY, PALETTE, Axis, Chart, Series, colours, finish, lines, source, table
-from core.charts.curves import ACCURACY, EPOCH
+from core.charts.curves import ACCURACY, EPOCH, LOSS, loss_axis
 from core.runs.run import LOG
 
 AGAINST = {"epoch": EPOCH, "seconds": Axis("seconds of training", tooltip=".1f")}
@@ -27,18 +27,22 @@ def _series(groups: Sequence[SeedGroup]) -> list[Series]:
 
 def overlay(title: str, groups: Sequence[SeedGroup], rows: str, column: str, y: Axis, against: str) -> Chart:
     """The mean of each group, in a band of one standard deviation either way."""
-    spreads = {one: group.curve(rows, column, against) for one, group in zip(_series(groups), groups, strict=True)}
+    series = _series(groups)
+    if "{held_out}" in column and len({group.held_out for group in groups}) > 1:
+        series = [one._replace(name=f"{one.name}, {group.held_out}") for one, group in zip(series, groups, strict=True)]
+    spreads = {one: group.curve(rows, column, against) for one, group in zip(series, groups, strict=True)}
     curves = {one: [(x, spread.mean) for x, spread in curve] for one, curve in spreads.items()}
     bands = {
         one: [(x, mean - deviation, mean + deviation) for x, (mean, deviation) in curve if deviation is not None]
         for one, curve in spreads.items()
     }
+    y = loss_axis(curves.values()) if y == LOSS else y
     return lines(title, AGAINST[against], y, curves, span=[0], bands=bands, dots=rows == LOG)
 
 
 @lru_cache(maxsize=4)
 def _scatter_spec(title: str, x: Axis) -> dict[str, Any]:
-    place = source().encode(x.encoding(alt.X, "x"), ACCURACY.encoding(alt.Y, "y"))
+    place = source().encode(x.encoding(alt.X, "x"), ACCURACY._replace(title="test accuracy").encoding(alt.Y, "y"))
     shapes = alt.Scale(domain=["measured", "published"], range=["circle", "diamond"])
     marks = place.mark_point(size=110, strokeWidth=2, opacity=1).encode(
         alt.Shape("kind:N", scale=shapes, legend=alt.Legend(symbolStrokeColor=GREY, symbolFillColor=GREY)),

@@ -32,6 +32,10 @@ class Reading:
         """The reading of an image that is already scaled and centred."""
         return cls.of_input(image, model, (), np.array([0.0, 0, SIDE, SIDE])) if image.any() else cls([], 0)
 
+    def main_digit(self, ink: Ink) -> Digit:
+        """The digit that a page starts on: a picture's first, or the one that was drawn last."""
+        return self.digits[0] if ink.is_picture else max(self.digits, key=lambda digit: max(digit.pieces))
+
     def summary(self) -> Summary:
         """A number is only as certain as its least certain digit."""
         confidence = min((digit.confidence for digit in self.digits), default=0.0)

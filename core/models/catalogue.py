@@ -6,6 +6,7 @@ from pathlib import Path
 
 from core import paths
 from core.models import answers, model
+from core.runs import moments
 from core.runs.record import RECORD
 from core.runs.run import Run
 
@@ -18,6 +19,7 @@ class Entry:
     label: str
     path: Path
     run: Run | None = None
+    step: int | None = None  # for the network as it was in the middle of its run
 
     @classmethod
     def of_run(cls, run: Run) -> "Entry":
@@ -35,7 +37,14 @@ class Entry:
     def network(self) -> model.Model:
         return model.load(self.path)
 
+    def earlier(self) -> list["Entry"]:
+        """The networks that its run has kept from its moments."""
+        kept = moments.weights(self.run.folder) if self.run else {}
+        return [Entry(f"{self.id}@{step}", self.label, file, self.run, step) for step, file in kept.items()]
+
     def facts(self) -> str:
+        if self.run and self.step is not None:
+            return f"{self.run.record.parameters:,} parameters · as it was after {self.step:,} of its steps"
         if self.run:
             record = self.run.record
             return (
@@ -62,8 +71,12 @@ def given() -> list[Entry]:
 
 def model_path(name: str) -> Path | None:
     """The file of the model with this name. The name may come from a request."""
+    name, _, step = name.partition("@")
     folder = paths.find_run_folder(name)
-    return folder / paths.MODEL_FILE if folder else _given_paths().get(name)
+    final = folder / paths.MODEL_FILE if folder else _given_paths().get(name)
+    if not (final and step):
+        return final
+    return {str(number): file for number, file in moments.weights(final.parent).items()}.get(step)
 
 
 def locate(name_or_path: str) -> Entry:

@@ -1,6 +1,8 @@
-"""POST /api/read: strokes in, a reading out. The Draw page calls it while the pen is down. Nothing is kept."""
+"""What the pages' JavaScript asks for without a rerun: the reading of strokes, and a run's latest moments."""
 
+import json
 import time
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from starlette.requests import ClientDisconnect, Request
@@ -11,12 +13,16 @@ from core import paths
 from core.errors import LabError
 from core.ink import reading, strokes, view
 from core.models import catalogue, model
+from core.runs import moments, store
+from core.runs.run import STEPS
 from core.server.scheduler import scheduler
 from core.server.throttle import WINDOW_SECONDS, Caller, Refusal, Throttle
 
 # Seconds that a moving pen leaves between requests. While runs are waiting, they need the cores more.
 PAUSE, CROWDED_PAUSE = 0.04, 0.25
+POLL, CROWDED_POLL = 0.2, 1.0  # the same for a page that follows a run
 PAUSE_PER_CPU_SECOND = 4  # which keeps a long number within its caller's limit
+Handler = Callable[[Request], Awaitable[Response]]
 
 
 async def _body(request: Request) -> bytes:
@@ -49,13 +55,29 @@ def _answer(body: bytes) -> dict[str, Any]:
     return described | {"pause": pause}
 
 
-def routes(base_path: str = "") -> list[Route]:
-    throttle = Throttle()
+def _news(run_id: str, lines: str, losses: str) -> dict[str, Any]:
+    """A run's moments and losses, beyond those that the page has already."""
+    if not (run := store.find(run_id)):
+        raise Refusal(404, "There is no such run.")
+    try:
+        known_lines, known_losses = max(int(lines), 0), max(int(losses), 0)
+        all_lines, steps = moments.lines(run.folder), run.rows(STEPS)
+        new_lines = [json.loads(line) for line in all_lines[known_lines:]]
+    except (ValueError, OSError):
+        raise LabError("lines and losses must be whole numbers, and the run's moments whole.") from None
+    pause = CROWDED_POLL if scheduler.crowded or scheduler.place(run).ahead else POLL
+    return {
+        "restarted": known_lines > len(all_lines) or known_losses > len(steps),
+        "lines": new_lines,
+        "losses": [(row["step"], row["loss"]) for row in steps[known_losses:]],
+        "pause": pause if run.active else None,
+    }
 
-    async def read(request: Request) -> Response:
+
+def _refusing(handler: Handler) -> Handler:
+    async def answer(request: Request) -> Response:
         try:
-            body = await _body(request)
-            return await throttle.run(Caller.of(request), body, lambda: JSONResponse(_answer(body)))
+            return await handler(request)
         except ClientDisconnect:
             return Response(status_code=400)
         except LabError as error:
@@ -63,4 +85,21 @@ def routes(base_path: str = "") -> list[Route]:
             headers = {"Retry-After": str(WINDOW_SECONDS)} if status == 429 else None
             return JSONResponse(reading.failure(error), status, headers)
 
-    return [Route(f"{base_path}/api/read", read, methods=["POST"])]
+    return answer
+
+
+def routes(base_path: str = "") -> list[Route]:
+    throttle = Throttle()
+
+    async def read(request: Request) -> Response:
+        body = await _body(request)
+        return await throttle.run(Caller.of(request), body, lambda: JSONResponse(_answer(body)))
+
+    async def learning(request: Request) -> Response:
+        asked = request.path_params["run"], *(request.query_params.get(name, "0") for name in ("lines", "losses"))
+        return await throttle.run(Caller.of(request), b"", lambda: JSONResponse(_news(*asked)))
+
+    return [
+        Route(f"{base_path}/api/read", _refusing(read), methods=["POST"]),
+        Route(f"{base_path}/api/runs/{{run}}/moments", _refusing(learning)),
+    ]

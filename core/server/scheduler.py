@@ -3,7 +3,6 @@
 import math
 import statistics
 import threading
-import time
 import traceback
 from collections import deque
 from contextlib import suppress
@@ -21,7 +20,6 @@ from core.server.worker import Worker
 STOP_GRACE_SECONDS = 0.5  # a worker that has not stopped by itself by then is killed
 OVERRUN = 2  # times a limit on estimated time, which a run's first steps must not point beyond
 MAX_TRIES = 3  # to hand a run to a worker that dies before it starts
-FIRST_POINT_SECONDS = 0.35
 PACES = (0.1, 3)
 
 
@@ -71,6 +69,11 @@ class Scheduler:
         return all(lane.worker.ready or not lane.worker.alive for lane in self._lanes if lane.worker)
 
     @property
+    def devices(self) -> list[str]:
+        """What PyTorch can train on here, once a worker has said."""
+        return next((lane.worker.devices for lane in self._lanes if lane.worker and lane.worker.devices), [])
+
+    @property
     def crowded(self) -> bool:
         return len(self._queue.running) > 1
 
@@ -111,12 +114,6 @@ class Scheduler:
             self._queue.add(run, seconds)
             self._changed.notify_all()
         return run
-
-    def wait_for_first_point(self, run: Run) -> None:
-        """Wait a moment for a run that starts at once, which saves its page a whole poll."""
-        deadline = time.monotonic() + FIRST_POINT_SECONDS
-        while self.ready and not (self.place(run).ahead or run.rows(STEPS)) and time.monotonic() < deadline:
-            time.sleep(0.01)
 
     def stop(self, run: Run, why: str = "") -> None:
         with self._changed, suppress(OSError):

@@ -7,7 +7,7 @@ from core import paths
 from core.server.visitors import asks_for_a_page
 
 FOLDER = paths.ROOT / "pages" / "widgets"
-SHEETS = ("page.css", "panel.css", "figures.css")
+SHEETS = ("page.css", "panel.css", "figures.css", "learning.css")
 # Without these, Streamlit answers with the whole page, uncompressed.
 SHORTCUTS = (b"accept-encoding", b"if-none-match", b"if-modified-since", b"range")
 

@@ -26,6 +26,7 @@ class Worker:
             bufsize=0,
         )
         self.ready = False
+        self.devices: list[str] = []
 
     @property
     def alive(self) -> bool:
@@ -38,7 +39,9 @@ class Worker:
         self.ready = bool(reply)
         if not reply:
             self._process.wait()
-        return json.loads(reply or "null")
+            return None
+        self.devices, overrun = json.loads(reply)
+        return overrun
 
     def train(self, run: Run, sharers: int, budget: float) -> float | None:
         """Train on a share of the cores. A run that would cost over `budget` seconds comes back with its cost."""

@@ -18,7 +18,7 @@ T = TypeVar("T")
 ECHO_SECONDS = 5
 # All that "Copy link" passes on. A private Space, for one, puts a credential in the address too.
 NAMES = (
-    *("model", "drawing", "source", "image", "centre", "tab", "recipe", "run", "runs", "by", "curve"),
+    *("model", "step", "drawing", "source", "image", "centre", "tab", "recipe", "run", "runs", "by", "curve"),
     *("seed", "score", "classes", "loss", "among"),
 )
 

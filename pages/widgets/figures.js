@@ -158,7 +158,20 @@ function layers(root, { rows, chosen, broken }, pick) {
   });
 }
 
-const FIGURES = { network, pictures, cell, confusion, layers };
+function answers(root, { rows, chosen }) {
+  const figure = add(root, "figure");
+  const list = Object.assign(add(figure, "div", "dl-answers"), { role: "list" });
+  for (const { step, probs } of rows) {
+    const confidence = Math.max(...probs);
+    const item = Object.assign(add(list, "div", step === chosen ? "dl-top" : ""), { role: "listitem" });
+    add(item, "strong", "", probs.indexOf(confidence)).style.background = tint(-confidence, 1);
+    add(item, "span", "", `${Math.round(100 * confidence)}%`);
+    add(item, "span", "", step);
+  }
+  add(figure, "figcaption", "", "Its answer to this digit, and how sure, after so many steps");
+}
+
+const FIGURES = { answers, network, pictures, cell, confusion, layers };
 
 export default function ({ parentElement, data: [data], setTriggerValue }) {
   const root = parentElement.querySelector(".dl-panel") ?? add(parentElement, "div", "dl-panel");
@@ -166,5 +179,6 @@ export default function ({ parentElement, data: [data], setTriggerValue }) {
   const focused = focusable().indexOf(document.activeElement);
   root.replaceChildren();
   FIGURES[data.part](root, data, (value) => setTriggerValue("pick", { value }));
+  root.querySelector(".dl-layers [aria-pressed=true]")?.scrollIntoView({ block: "nearest", container: "nearest" });
   focusable()[focused]?.focus({ preventScroll: true });
 }

@@ -13,7 +13,7 @@ FOLDER = Path(__file__).parent
 
 @cache
 def script(name: str) -> str:
-    """An inline component is one module, so each file that it imports is written in its place."""
+    """An inline component is one module, so each file that it imports is written in its place, sharing its names."""
     written = set()
 
     def inline(name: str) -> str:

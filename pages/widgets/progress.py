@@ -1,6 +1,6 @@
 """Runs as they go: their place in the queue, how far they are, and Stop."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import streamlit as st
 
@@ -12,7 +12,7 @@ from pages.widgets.text import counted, escape_markdown, showing_errors
 from pages.widgets.visitor import visitor
 
 # A class that is waiting must not use up the cores that it is waiting for.
-QUICK_POLL, CROWDED_POLL, SLOW_POLL, SOON = 0.4, 1.0, 3.0, 1.5
+QUICK_POLL, CROWDED_POLL, SLOW_POLL, SOON = 0.3, 1.0, 3.0, 1.5
 
 
 def duration(seconds: float) -> str:
@@ -55,13 +55,13 @@ def _is_due(run: Run) -> bool:
     return run.record.status == "running" or scheduler.place(run).seconds < SOON
 
 
-def live(watched: Iterable[Run], body: Callable[[], None] = lambda: None) -> None:
-    """The progress of those that are under way, above `body`. Both are redrawn until one of them ends."""
+def live(watched: Iterable[Run]) -> None:
+    """The progress of those that are under way. The page is run again when one of them ends."""
     active = sorted((run for run in watched if run.active), key=lambda run: run.record.created)
     quick = any(map(_is_due, active))
     seconds = SLOW_POLL if not quick else CROWDED_POLL if scheduler.crowded else QUICK_POLL
 
-    @st.fragment(run_every=seconds if active else None)
+    @st.fragment(run_every=seconds)
     def poll() -> None:
         try:
             current = [Run.open(run.folder) for run in active]
@@ -69,14 +69,9 @@ def live(watched: Iterable[Run], body: Callable[[], None] = lambda: None) -> Non
             st.rerun()
         if not all(run.active for run in current) or (not quick and any(map(_is_due, current))):
             st.rerun()
-        with st.container(), showing_errors():
+        with st.container(gap="xsmall"), showing_errors():
             for run in current:
                 progress(run)
-        if quick or not active:
-            with showing_errors():
-                body()
 
-    poll()
-    if active and not quick:
-        with showing_errors():
-            body()
+    if active:
+        poll()

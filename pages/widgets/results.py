@@ -1,54 +1,58 @@
 """What a run that has ended offers: its outcome, files, results and how to reproduce it."""
 
+from functools import partial
+
 import streamlit as st
 
-from core.analysis import diagnosis, floor, published
+from core.analysis import findings, floor, published
 from core.errors import LabError
 from core.models import answers, model
 from core.recipes import reproduce
+from core.runs.record import Finding
 from core.runs.run import LOG, Run
 from pages.widgets.text import download, escape_markdown, table
 
 
+def _show_finding(finding: Finding) -> None:
+    place = f"{escape_markdown(finding.file or '')}, line {finding.line}: " if finding.line else ""
+    st.markdown(f":orange-badge[{escape_markdown(finding.name)}] {place}{escape_markdown(finding.text)}")
+
+
 def outcome(run: Run) -> None:
-    record, label = run.record, escape_markdown(run.label)
-    if not run.finished:
-        alert = st.info if record.status == "stopped" else st.error
-        alert(f"**{label}: {record.status}.** {escape_markdown(record.message)}")
-        return
-    lead = f"The shipped run of **{label}**" if run.shipped else f"**{label}** finished. It"
+    """How it ended, and the first of its findings."""
+    record, label, found = run.record, escape_markdown(run.label), findings.recorded(run)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(
-            f"{lead} scores **{record.test_accuracy:.2%}** after {record.train_seconds:.1f} s of training.",
-            width="content",
-        )
-        st.page_link(
-            "pages/draw.py",
-            label="Draw for this model",
-            icon=":material/draw:",
-            query_params={"model": run.id},
-        )
-        st.page_link("pages/inside.py", label="Look inside", icon=":material/search:", query_params={"model": run.id})
-        if (least := floor.of_recipe(run.recipe)) and (log := run.rows(LOG)):
-            loss = log[-1]["test_loss"]
-            question = f"Why is its loss {loss:.2f}, and never below {least.loss:.3f}?"
-            if not least.is_a_fault:
-                question = f"Its floor of {least.loss:.3f} is no fault"
-            st.page_link(
-                "pages/loss_floor.py", label=question, icon=":material/help:", query_params={"loss": f"{loss:.3f}"}
-            )
-    finding = diagnosis.diagnose(run)
-    if finding.name != diagnosis.HEALTHY:
-        st.markdown(f":orange-badge[{finding.name.capitalize()}] {finding.text}")
+        if not run.finished:
+            st.markdown(f"**{label}: {record.status}.** {escape_markdown(record.message)}")
+        else:
+            lead = f"The shipped run of **{label}**" if run.shipped else f"**{label}** finished. It"
+            score = f"scores **{record.test_accuracy:.2%}** on the test set, after {record.train_seconds:.1f} s."
+            st.markdown(f"{lead} {score}", width="content")
+            model_link = partial(st.page_link, query_params={"model": run.id})
+            model_link("pages/draw.py", label="Draw for this model", icon=":material/draw:")
+            model_link("pages/inside.py", label="Look inside", icon=":material/search:")
+    if found:
+        _show_finding(found[0])
+    elif run.finished:
+        st.markdown(f":green-badge[:material/check: sound] {findings.SOUND}")
+
+
+def later_findings(run: Run) -> None:
+    for finding in findings.recorded(run)[1:]:
+        _show_finding(finding)
+    if run.finished and (least := floor.of_recipe(run.recipe)):
+        loss = run.rows(LOG)[-1][f"{run.recipe.held_out}_loss"]
+        question = f"Why is its loss {loss:.2f}, and never below {least.loss:.3f}?"
+        label = question if least.is_a_fault else f"Its floor of {least.loss:.3f} is no fault"
+        st.page_link("pages/loss_floor.py", label=label, icon=":material/help:", query_params={"loss": f"{loss:.3f}"})
     if run.shipped and run.extra_data:
         st.caption("It also learned from real pen strokes and scans. A run made here has no such extra data.")
 
 
 def _table(run: Run) -> list[tuple[str, str, str]]:
-    record = run.record
+    record, name = run.record, run.recipe.held_out
     rows = [
         ("Test accuracy of the ONNX file", f"{record.test_accuracy:.2%}", "run.json"),
-        ("Diagnosis", diagnosis.diagnose(run).name, LOG),
         ("Parameters", f"{record.parameters:,}", "run.json"),
         ("Trained on", run.trained_on, "run.json"),
         ("Training time", f"{record.train_seconds:.1f} s", "run.json"),
@@ -58,8 +62,9 @@ def _table(run: Run) -> list[tuple[str, str, str]]:
         rows.append(("Not sure below", f"{record.calibration.unsure_below:.1%} confidence", "run.json"))
     for last in run.rows(LOG)[-1:]:
         rows += [
-            ("Test loss, as trained", f"{last['test_loss']:.4f}", LOG),
-            ("Test cross-entropy", f"{last['test_cross_entropy']:.4f}", LOG),
+            (f"{name.capitalize()} accuracy, last epoch", f"{last[f'{name}_accuracy']:.2%}", LOG),
+            (f"{name.capitalize()} loss, as trained", f"{last[f'{name}_loss']:.4f}", LOG),
+            (f"{name.capitalize()} cross-entropy", f"{last[f'{name}_cross_entropy']:.4f}", LOG),
             ("Train loss, last epoch", f"{last['train_loss']:.4f}", LOG),
             ("Train accuracy, last epoch", f"{last['train_accuracy']:.2%}", LOG),
         ]
@@ -80,7 +85,7 @@ def details(run: Run) -> None:
     results, recipe = st.columns(2, gap="large")
     with results:
         st.header("Results", anchor=False)
-        table(("Result", "Value", "From"), _table(run))
+        table(("Result", "Value"), [row[:2] for row in _table(run)])
     with recipe:
         st.header("Files", anchor=False)
         with st.container(horizontal=True):
@@ -90,6 +95,8 @@ def details(run: Run) -> None:
             whole_run(run)
         st.header("Reproduce it", anchor=False)
         st.code(record.command, "bash", wrap_lines=True)
+    with recipe.expander("Versions, commit and sources"):
+        table(("Result", "From"), [(name, source) for name, _, source in _table(run)])
         versions = ", ".join(f"{name} {version}" for name, version in record.versions.items())
         st.markdown(
             f"- **Hardware:** {escape_markdown(record.hardware)}, {record.device}, {record.threads} threads\n"

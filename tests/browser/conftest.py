@@ -16,7 +16,7 @@ def settle(page):
     """Until the page's script has ended, without a fault."""
     page.wait_for_timeout(300)
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
-    expect(page.get_by_test_id("stException")).to_have_count(0)
+    expect(page.get_by_test_id("stException").or_(page.get_by_text("BidiComponent Error"))).to_have_count(0)
 
 
 def button(page, name):
@@ -35,6 +35,11 @@ def fill(page, label, value):
 
 def choose(page, label, option):
     driving.choose(page, label, option)
+    settle(page)
+
+
+def open_tab(page, name):
+    page.get_by_role("tab", name=name).click()
     settle(page)
 
 

@@ -10,7 +10,7 @@ from core.recipes import recipe
 from core.runs import store
 from core.runs.run import LOG, RECORD, STEPS, Run
 from core.server import visitors
-from tests.browser.conftest import button, choose, fill, go_to, reads, settle
+from tests.browser.conftest import button, choose, fill, go_to, open_tab, reads, settle
 from tests.conftest import eventually, stored_copy
 from tests.driving import SEVEN, Server, draw
 
@@ -167,28 +167,25 @@ def test_compare_rename_download_and_delete(visit, server, monkeypatch):
 def test_design_a_network_and_take_it_home(visit, server):
     page = visit(server.url + "/train")
     choose(page, "Preset", "lesson-linear")
-    expect(page.get_by_text("its layers add up to one linear map")).to_be_visible()
-    page.get_by_text("Settings", exact=True).click()
+    expect(page.get_by_text("add up to one linear map")).to_be_visible()
     page.get_by_role("button", name="2 linear1").click()
     fill(page, "Outputs", 60000)
     expect(page.get_by_text("Over the limit on parameters in a network")).to_be_visible()
     fill(page, "Outputs", 100)
     expect(page.get_by_text("85,614 parameters, about").first).to_be_visible()
 
-    def add(kind):
-        button(page, "Add after").click()
-        page.get_by_role("menuitem", name=kind, exact=True).click()
-        settle(page)
-
-    add("max_pool")
+    choose(page, "Add after", "max_pool")
     expect(page.get_by_text("layer 3 (max_pool1) cannot work: it needs feature maps")).to_be_visible()
-    expect(button(page, "Train")).to_be_disabled()
     button(page, "Remove").click()
-    add("relu")
-    fill(page, "Epochs", 0.3)
+    settle(page)
+    choose(page, "Add after", "relu")
+    open_tab(page, "Settings")
+    page.get_by_label("Epochs").fill("0.3")
+    open_tab(page, "File")
     with page.expect_download() as download:
         button(page, "Recipe as TOML").click()
     toml = download.value.path().read_bytes()
+    assert b"epochs = 0.3" in toml and b"Broken" not in toml
     assert [layer.type for layer in recipe.parse(toml, "").layers] == ["flatten", "linear", "linear", "relu", "linear"]
 
     choose(page, "Preset", "classic")

@@ -5,16 +5,11 @@ import sys
 from playwright.sync_api import expect
 
 from core.models import answers, model
-from tests.browser.conftest import button, choose, fill, go_to, reads, settle
+from tests.browser.conftest import button, choose, fill, go_to, open_tab, reads, settle
 from tests.driving import SEVEN, Server, draw
 from tests.foreign import rewrapped
 
 TABS = ("Filters", "Why this answer", "Shift and rotate", "Mistakes", "Data", "Layers")
-
-
-def open_tab(page, name):
-    page.get_by_role("tab", name=name).click()
-    settle(page)
 
 
 def test_from_the_layers_to_one_cell_and_one_mistake(visit, server):

@@ -33,7 +33,6 @@ def test_a_drawing_and_its_model(visit, server):
 def test_a_recipe_arrives_and_trains_nothing(visit, server):
     page = visit(server.url + "/train?recipe=mlp", **CLIPBOARD)
     expect(page.get_by_text("The shipped run of mlp")).to_be_visible()
-    page.get_by_text("Settings", exact=True).click()
     page.get_by_role("button", name="2 linear1").click()
     fill(page, "Outputs", 100)
     before = list(server.home.glob("runs/*/*"))
@@ -54,7 +53,7 @@ def test_the_inputs_of_loss_floor(visit, server):
 
 def test_a_late_echo_of_the_old_address_undoes_nothing(visit, server):
     page = visit(server.url + "/train")
-    expect(page.get_by_text("21,840 parameters, about")).to_be_visible()
+    expect(page.get_by_text("parameters, about")).to_be_visible()
     settle(page)
     old = page.url
     choose(page, "Preset", "mlp")

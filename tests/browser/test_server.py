@@ -21,7 +21,7 @@ PAGES = {
 
 def test_a_deep_link_opens_on_a_cold_server_and_ctrl_c_ends_it_and_its_worker(visit, home):
     with Server(home) as server:
-        page = visit(server.url + "/train")
+        page = visit(server.url + "/train?recipe=small")
         expect(page.get_by_test_id("stTopNavLink")).to_have_count(len(PAGES))
         button(page, "Train").click()
         expect(page.get_by_text("left")).to_be_visible()

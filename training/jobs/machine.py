@@ -20,9 +20,14 @@ from core.errors import LabError
 MAX_THREADS = 8  # these networks are too small to keep more busy
 
 
-def pick_device(wanted: str) -> torch.device:
+def devices() -> list[str]:
+    """The devices at hand, the best first."""
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    available = [name for name, found in present.items() if found]
+    return [name for name, found in present.items() if found]
+
+
+def pick_device(wanted: str) -> torch.device:
+    available = devices()
     if wanted == "auto":
         return torch.device(available[0])
     if wanted not in available:

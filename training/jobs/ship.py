@@ -33,7 +33,7 @@ def ship_run(chosen: recipe.Recipe, folder: Path, extra_data: list[Path]) -> Non
                 run.append(moving.TABLE, row)
         wanted = 0 if chosen.seed else MOMENTS_OF_A_LARGE_NETWORK if chosen.parameters > LARGE else None
         for step, file in moments.weights(run.folder).items():
-            if step not in WEIGHTS_AFTER[:wanted]:
+            if wanted is not None and step not in WEIGHTS_AFTER[:wanted]:
                 file.unlink()
         shutil.rmtree(folder, ignore_errors=True)
         shutil.copytree(scratch, folder, ignore=shutil.ignore_patterns(".*", "*.toml"))

@@ -37,14 +37,14 @@ def main() -> None:
 
     machine.prepare()
     threads = torch.get_num_threads()
-    print("null", file=replies, flush=True)
+    print(json.dumps([machine.devices(), None]), file=replies, flush=True)
     for job in sys.stdin.buffer:
         folder, sharers, seconds = json.loads(job)
         torch.set_num_threads(max(threads // sharers, 1))
         budget = Budget(seconds, share_of_cores=torch.get_num_threads() / threads)
         with suppress(LabError, OSError):  # its folder is gone, or cannot be written to; the server sees to that
             execute(Run.open(Path(folder)), after_step=budget.check)
-        print(json.dumps(budget.overrun), file=replies, flush=True)
+        print(json.dumps([machine.devices(), budget.overrun]), file=replies, flush=True)
 
 
 if __name__ == "__main__":
