@@ -253,7 +253,7 @@ class Run:
     def seconds_left(self, epochs_done: float) -> float | None:
         """The time left at the pace so far, or None while it is too early to tell."""
         elapsed = time.time() - (self.record.started or time.time())
-        if elapsed < 0.5 or not epochs_done:
+        if not epochs_done or (elapsed < 3 and epochs_done < self.recipe.epochs / 5):  # the first steps are slow
             return None
         return elapsed * max(self.recipe.epochs / epochs_done - 1, 0)
 

@@ -20,6 +20,7 @@ from core.server.worker import Worker
 STOP_GRACE_SECONDS = 0.5  # a worker that has not stopped by itself by then is killed
 OVERRUN = 2  # times a limit on estimated time, which a run's first steps must not point beyond
 MAX_TRIES = 3  # to hand a run to a worker that dies before it starts
+A_CLASS = 4  # visitors
 PACES = (0.1, 3)
 
 
@@ -186,7 +187,10 @@ class Scheduler:
             if not (ticket := self._start_next(lane)):
                 return
             sharing = self.crowded or any(other.run.visitor != ticket.run.visitor for other in self._queue)
-        cost = worker.train(ticket.run, LANES_OF_A_KIND if sharing else 1, _budget(ticket))
+            # A class's pens come before its runs. Any other run must hold its own against other programs.
+            with_short_runs = {other.run.visitor for other in self._queue if not other.is_long}
+            in_a_class = not ticket.is_long and len(with_short_runs) >= A_CLASS
+        cost = worker.train(ticket.run, LANES_OF_A_KIND if sharing else 1, _budget(ticket), in_a_class)
         with self._changed:
             if cost:
                 ticket.seconds, ticket.measured = cost, True

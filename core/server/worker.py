@@ -43,11 +43,11 @@ class Worker:
         self.devices, overrun = json.loads(reply)
         return overrun
 
-    def train(self, run: Run, sharers: int, budget: float) -> float | None:
+    def train(self, run: Run, sharers: int, budget: float, gives_way: bool) -> float | None:
         """Train on a share of the cores. A run that would cost over `budget` seconds comes back with its cost."""
         assert self._process.stdin
         with suppress(OSError):  # it has died, which the wait finds out
-            self._process.stdin.write(json.dumps([str(run.folder), sharers, budget]).encode() + b"\n")
+            self._process.stdin.write(json.dumps([str(run.folder), sharers, budget, gives_way]).encode() + b"\n")
         return self.wait()
 
     def kill(self) -> None:

@@ -163,7 +163,7 @@ function answers(root, { rows, chosen }) {
   const list = Object.assign(add(figure, "div", "dl-answers"), { role: "list" });
   for (const { step, probs } of rows) {
     const confidence = Math.max(...probs);
-    const item = Object.assign(add(list, "div", step === chosen ? "dl-top" : ""), { role: "listitem" });
+    const item = Object.assign(add(list, "div", step === chosen ? "dl-chosen" : ""), { role: "listitem" });
     add(item, "strong", "", probs.indexOf(confidence)).style.background = tint(-confidence, 1);
     add(item, "span", "", `${Math.round(100 * confidence)}%`);
     add(item, "span", "", step);

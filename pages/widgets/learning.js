@@ -6,6 +6,7 @@ import { placeOf, traces } from "./traces.js";
 const PLAY_SECONDS = 9;
 const CATCH_UP_SECONDS = 1.5; // the least time in which a live run crosses the timeline
 const RETRY_SECONDS = 2;
+const LIVE_FRAME_MS = 45; // while a run trains, it may need this machine's cores more than the picture does
 const calm = matchMedia("(prefers-reduced-motion)");
 
 // Keep `run` up to date with its files for as long as it trains.
@@ -74,6 +75,7 @@ function timeline(root, data) {
   let [mode, frame, before] = ["following", null, null]; // or "playing", or "paused"
 
   function draw(now) {
+    if (mode === "following" && now - before < LIVE_FRAME_MS) return (frame = requestAnimationFrame(draw));
     const end = placeOf(reached(), steps());
     const seconds = { following: calm.matches ? 1e-9 : CATCH_UP_SECONDS, playing: PLAY_SECONDS, paused: Infinity }[mode];
     const moved = Math.min(place + (now - (before ?? now - 16)) / 1000 / seconds, end);
@@ -85,7 +87,8 @@ function timeline(root, data) {
     drawTraces(runs, step, steps());
     slider.value = 1000 * moved;
     root.dataset.step = Math.round(step);
-    slider.ariaValueText = when.textContent = `step ${Math.round(step).toLocaleString("en")} of ${steps().toLocaleString("en")}`;
+    const [done, all] = [Math.round(step), steps()].map((count) => count.toLocaleString("en"));
+    slider.ariaValueText = when.textContent = reached() ? `step ${done} of ${all}` : "";
     play.textContent = mode === "playing" ? "Pause" : "Play";
     [frame, before] = mode !== "paused" && moved < end ? [requestAnimationFrame(draw), now] : [null, null];
   }

@@ -16,7 +16,7 @@ const measured = (run, read) => run.moments.filter((moment) => read(moment) != n
 const CURVES = {
   loss: { title: () => "Training loss", points: (run) => run.losses, text: number },
   accuracy: {
-    title: (run) => `Accuracy on ${run.opening?.labels?.length ?? "some"} ${run.heldOut} digits`,
+    title: (run) => ["Accuracy on", run.opening?.labels?.length, run.heldOut, "digits"].filter(Boolean).join(" "),
     points: (run) => measured(run, (moment) => moment.accuracy),
     text: roughPercent,
   },

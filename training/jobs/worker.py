@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +14,8 @@ import psutil
 
 from core.errors import LabError
 from core.runs.run import Run
+
+GIVING_WAY = 19  # a niceness
 
 
 def _exit_with(server_pid: int) -> None:
@@ -38,13 +41,20 @@ def main() -> None:
     machine.prepare()
     threads = torch.get_num_threads()
     print(json.dumps([machine.devices(), None]), file=replies, flush=True)
-    for job in sys.stdin.buffer:
-        folder, sharers, seconds = json.loads(job)
+
+    def train(folder: str, sharers: int, seconds: float, gives_way: bool) -> float | None:
+        if gives_way and sys.platform == "linux":  # where a priority belongs to the thread, and ends with it
+            os.nice(GIVING_WAY)
         torch.set_num_threads(max(threads // sharers, 1))
         budget = Budget(seconds, share_of_cores=torch.get_num_threads() / threads)
         with suppress(LabError, OSError):  # its folder is gone, or cannot be written to; the server sees to that
             execute(Run.open(Path(folder)), after_step=budget.check)
-        print(json.dumps([machine.devices(), budget.overrun]), file=replies, flush=True)
+        return budget.overrun
+
+    for job in sys.stdin.buffer:
+        with ThreadPoolExecutor(1) as own_thread:
+            overrun = own_thread.submit(train, *json.loads(job)).result()
+        print(json.dumps([machine.devices(), overrun]), file=replies, flush=True)
 
 
 if __name__ == "__main__":

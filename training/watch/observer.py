@@ -26,7 +26,7 @@ from training.watch.recorder import Recorder, weighted_layers
 
 DIGITS, AT_ONCE = 400, 100
 FEWEST, MOST = 8, 40  # moments
-SHARE_OF_THE_TIME, SECONDS_ANYWAY = 0.05, 0.25
+SHARE_OF_THE_TIME, SECONDS_ANYWAY = 0.05, 0.2
 SECONDS_PER_LAYER = 2e-4  # for one moment, beside its digits
 WEIGHTS_AFTER = (10, 0, 100, 1000, 30, 300, 3, 3000, 1, 10_000, 30_000)  # steps, the most wanted first
 BYTES_FOR_WEIGHTS = moments.MAX_BYTES - 1_000_000

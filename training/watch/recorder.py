@@ -63,7 +63,8 @@ class Recorder:
         """`outputs` are [N, units, ...], from the activation that follows the layer."""
         others = [axis for axis in range(outputs.ndim) if axis != 1]
         if activation in RECTIFIERS:
-            working = outputs.amax(0).reshape(outputs.shape[1], -1).amax(1) > 0
+            # In two stages, and in the memory's order, which is much quicker for few channels.
+            working = outputs.movedim(1, -1).flatten(1).amax(0).view(-1, outputs.shape[1]).amax(0) > 0
         else:
             low, high = SQUASHERS[activation]
             at_an_end = (outputs - (low + high) / 2).abs() > (0.5 - SATURATED_WITHIN) * (high - low)
