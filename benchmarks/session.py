@@ -20,6 +20,7 @@ class Tab:
         self._values: dict[str, WidgetState] = {}
         self._poll: Any = None
         self._asked_to_poll: Any = None
+        self._cached: set[str] = set()  # as a browser does, so that large messages are sent once
         self.faults: list[str] = []
 
     @property
@@ -31,6 +32,7 @@ class Tab:
         state = request.rerun_script
         state.page_name, state.query_string, state.fragment_id = self._page, self._query, fragment
         state.page_script_hash, state.is_auto_rerun = self._page_hash, bool(fragment)
+        state.cached_message_hashes.extend(self._cached)
         state.widget_states.widgets.extend([*self._values.values(), *once])
         await self._socket.send(request.SerializeToString())
         async for frame in self._socket:
@@ -40,6 +42,8 @@ class Tab:
 
     def _take(self, message: ForwardMsg) -> bool:
         """Returns whether the script has ended."""
+        if message.metadata.cacheable:
+            self._cached.add(message.hash)
         match message.WhichOneof("type"):
             case "new_session":  # each run of the script starts with one
                 self._asked_to_poll = None

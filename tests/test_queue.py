@@ -33,12 +33,12 @@ def test_a_newcomer_goes_before_anothers_second_run():
     for number, visitor in enumerate("aaab"):
         turns.add(run_of(visitor, number), 10)
     turns.start(turns.next())
-    assert turns.place(run_of("b", 3), lambda ticket: 4) == (0, 0)  # the other lane is free
+    assert turns.places(lambda ticket: 4)["3"] == (0, 0)  # the other lane is free
     turns.start(turns.next())
     turns.add(run_of("c", 4), 10)
     assert "".join(ticket.run.visitor for ticket in turns) == "abcaa"
     left = {"a": 4, "b": 7}
-    places = [turns.place(ticket.run, lambda running: left[running.run.visitor]) for ticket in turns.waiting]
+    places = list(turns.places(lambda running: left[running.run.visitor]).values())
     assert places == [(2, 4), (3, 7), (4, 17)]
 
 
@@ -138,7 +138,7 @@ def test_no_long_run_holds_up_a_short_one(long_runs, visitor):
     while ticket := turns.next():
         turns.start(ticket)
     turns.add(short := run_of(visitor, "short"), 2)
-    assert turns.next().run is short and turns.place(short, lambda ticket: ticket.seconds) == (0, 0)
+    assert turns.next().run is short and turns.places(lambda ticket: ticket.seconds)[short.id] == (0, 0)
 
 
 def test_runs_stopped_before_their_first_point_cost_nothing(monkeypatch):

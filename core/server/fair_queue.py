@@ -26,9 +26,9 @@ class Ticket:
 
 def _first_to_start(waiting: Iterable[Ticket], running: Collection[Ticket]) -> Ticket | None:
     """A visitor has one run of each kind in training at a time."""
+    rivals = {kind: [one.run.visitor for one in running if one.is_long == kind] for kind in (True, False)}
     for ticket in waiting if len(running) < LANES else ():
-        rivals = [other.run.visitor for other in running if other.is_long == ticket.is_long]
-        if len(rivals) < LANES_OF_A_KIND and ticket.run.visitor not in rivals:
+        if len(rivals[ticket.is_long]) < LANES_OF_A_KIND and ticket.run.visitor not in rivals[ticket.is_long]:
             return ticket
     return None
 
@@ -71,16 +71,15 @@ class FairQueue:
         self.running.append(ticket)
         self._turn = max(self._turn, ticket.turn)
 
-    def place(self, run: Run, seconds_left: Callable[[Ticket], float]) -> Place:
-        """Plays the queue forward. `seconds_left` is for the runs in training."""
+    def places(self, seconds_left: Callable[[Ticket], float]) -> dict[str, Place]:
+        """Each waiting run's place, from playing the queue forward. `seconds_left` is for the runs in training."""
         ends = {ticket: seconds_left(ticket) for ticket in self.running}
-        waiting, ahead, now = list(self.waiting), len(ends), 0.0
-        while any(ticket.run.id == run.id for ticket in waiting):
-            if not (ticket := _first_to_start(waiting, ends)):
-                now = ends.pop(min(ends, key=ends.__getitem__))
-            elif ticket.run.id == run.id:
-                return Place(ahead if now else 0, now)
-            else:
+        waiting, places, now = list(self.waiting), {}, 0.0
+        while waiting:
+            if ticket := _first_to_start(waiting, ends):
+                places[ticket.run.id] = Place(len(self.running) + len(places) if now else 0, now)
                 waiting.remove(ticket)
-                ends[ticket], ahead = now + ticket.seconds, ahead + 1
-        return Place(0, 0)
+                ends[ticket] = now + ticket.seconds
+            else:
+                now = ends.pop(min(ends, key=ends.__getitem__))
+        return places

@@ -20,7 +20,7 @@ from core.server.throttle import WINDOW_SECONDS, Caller, Refusal, Throttle
 
 # Seconds that a moving pen leaves between requests. While runs are waiting, they need the cores more.
 PAUSE, CROWDED_PAUSE = 0.04, 0.25
-POLL, CROWDED_POLL = 0.2, 1.0  # the same for a page that follows a run
+POLL, CROWDED_POLL, WAITING_POLL = 0.15, 0.7, 5  # the same for a page that follows a run
 PAUSE_PER_CPU_SECOND = 4  # which keeps a long number within its caller's limit
 Handler = Callable[[Request], Awaitable[Response]]
 
@@ -65,7 +65,7 @@ def _news(run_id: str, lines: str, losses: str) -> dict[str, Any]:
         new_lines = [json.loads(line) for line in all_lines[known_lines:]]
     except (ValueError, OSError):
         raise LabError("lines and losses must be whole numbers, and the run's moments whole.") from None
-    pause = CROWDED_POLL if scheduler.crowded or scheduler.place(run).ahead else POLL
+    pause = max(CROWDED_POLL if scheduler.crowded else POLL, min(scheduler.place(run).seconds / 2, WAITING_POLL))
     return {
         "restarted": known_lines > len(all_lines) or known_losses > len(steps),
         "lines": new_lines,
@@ -89,15 +89,15 @@ def _refusing(handler: Handler) -> Handler:
 
 
 def routes(base_path: str = "") -> list[Route]:
-    throttle = Throttle()
+    reading_throttle, watching_throttle = Throttle(), Throttle()  # so that a pen never waits for a timeline
 
     async def read(request: Request) -> Response:
         body = await _body(request)
-        return await throttle.run(Caller.of(request), body, lambda: JSONResponse(_answer(body)))
+        return await reading_throttle.run(Caller.of(request), body, lambda: JSONResponse(_answer(body)))
 
     async def learning(request: Request) -> Response:
         asked = request.path_params["run"], *(request.query_params.get(name, "0") for name in ("lines", "losses"))
-        return await throttle.run(Caller.of(request), b"", lambda: JSONResponse(_news(*asked)))
+        return await watching_throttle.run(Caller.of(request), b"", lambda: JSONResponse(_news(*asked)))
 
     return [
         Route(f"{base_path}/api/read", _refusing(read), methods=["POST"]),

@@ -3,6 +3,7 @@
 import math
 import statistics
 import threading
+import time
 import traceback
 from collections import deque
 from contextlib import suppress
@@ -21,6 +22,7 @@ STOP_GRACE_SECONDS = 0.5  # a worker that has not stopped by itself by then is k
 OVERRUN = 2  # times a limit on estimated time, which a run's first steps must not point beyond
 MAX_TRIES = 3  # to hand a run to a worker that dies before it starts
 A_CLASS = 4  # visitors
+PLACES_SECONDS = 0.5
 PACES = (0.1, 3)
 
 
@@ -49,6 +51,8 @@ class Scheduler:
         self._lanes = [Lane() for _ in range(LANES)]
         self._paces: deque[float] = deque([1], maxlen=9)  # real time over estimated time, of the latest runs
         self._closed = False
+        self._state: tuple[object, ...] = ()
+        self._places: dict[str, Place] = {}
         self._threads = [threading.Thread(target=self._serve, args=(lane,), daemon=True) for lane in self._lanes]
 
     def open(self) -> None:
@@ -100,7 +104,12 @@ class Scheduler:
 
     def place(self, run: Run) -> Place:
         with self._changed:
-            return self._queue.place(run, _seconds_left)
+            # Every waiting page asks, so one answer serves them all for a moment.
+            if (
+                state := (int(time.monotonic() / PLACES_SECONDS), *self._queue, len(self._queue.running))
+            ) != self._state:
+                self._state, self._places = state, self._queue.places(_seconds_left)
+            return self._places.get(run.id, Place(0, 0))
 
     def submit(self, visitor: str, recipe: Recipe, device: Device) -> Run:
         """Raises LabError past a limit."""

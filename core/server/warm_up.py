@@ -1,5 +1,6 @@
 """Do the server's slow first-time work in its first idle moment, so that no visitor's first view waits for it."""
 
+import gc
 import threading
 from contextlib import suppress
 
@@ -30,6 +31,8 @@ def _warm_up() -> None:
     floor.against_classes(CLASSES)
     with suppress(LabError):  # MNIST is damaged, which the page will say
         floor.per_image_losses(twins.per_image(classic.network).losses, run)
+    gc.collect()
+    gc.freeze()  # or each full collection would go through all the libraries again, and hold up every pen
     allocator.give_back()
 
 
