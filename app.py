@@ -37,6 +37,7 @@ def main() -> None:
         st.Page(
             "pages/loss_floor.py", title="Loss floor", icon=":material/vertical_align_bottom:", url_path="loss-floor"
         ),
+        st.Page("pages/your_code.py", title="Your code", icon=":material/code:", url_path="your-code"),
     ]
     if visitor().is_owner:
         pages.append(st.Page("pages/owner.py", title="Owner", icon=":material/key:"))

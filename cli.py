@@ -25,6 +25,10 @@ cli = typer.Typer(
 
 Device = Annotated[Literal["auto", "cpu", "cuda", "mps"], Option(help="auto takes the best at hand.")]
 ModelName = Annotated[str, Option(help="A shipped model's name, a run folder or an ONNX file.")]
+PixelScale = Annotated[
+    str | None,
+    Option(metavar="MEAN,STD", help="Your own model gets (x - MEAN) / STD, for x from 0 to 1. By default, a guess."),
+]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, one object a line.")]
 
 
@@ -45,6 +49,15 @@ def parse_settings(assignments: list[str] | None, parse: Callable[[str], Any] = 
     if bad := [text for text in assignments or [] if "=" not in text]:
         raise LabError(f"--set takes key=value, such as optimiser.lr=0.01, not {bad[0]}.")
     return {key.strip(): parse(value) for key, value in (text.split("=", 1) for text in assignments or [])}
+
+
+def use_pixels(given: str | None) -> None:
+    """For each model of someone else's that this process loads."""
+    if given:
+        from core.models.feeding import Pixels
+        from core.models.model import PIXELS_VARIABLE
+
+        os.environ[PIXELS_VARIABLE] = ",".join(map(str, Pixels.parse(given)))
 
 
 @cli.command()
@@ -90,14 +103,16 @@ def sweep(
 def read(
     files: Annotated[list[Path], Argument(help="Pictures, or .jsonl files of strokes.", readable=False)],
     model: ModelName = paths.DEFAULT_MODEL,
+    pixels: PixelScale = None,
     as_json: AsJson = False,
 ) -> None:
     """Read the handwritten digits in pictures and drawings."""
     from core.ink.inputs import read_files
     from core.models.model import load, locate
 
+    use_pixels(pixels)
     network = load(path := locate(model))
-    if not (network.is_ours or as_json):
+    if not network.is_ours and (not as_json or network.is_poor):
         from core.models.catalogue import Entry
 
         print(f"{path.name}: {Entry.of_file(path).facts()}", file=sys.stderr)
@@ -115,6 +130,43 @@ def read(
             doubt = "not sure, " if result["status"] == "unsure" else ""
             print(f"{result['source']}: {text} ({doubt}{result['confidence']:.1%})")
     raise typer.Exit(int(failed))
+
+
+@cli.command()
+def inspect(
+    model: Annotated[str, Argument(help="A shipped model's name, a run folder or an ONNX file.")],
+    pixels: PixelScale = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score a model on MNIST's test set, and list its layers and parameters."""
+    from rich.console import Console
+    from rich.table import Table
+
+    from core.inside import summary
+    from core.models import catalogue
+
+    use_pixels(pixels)
+    entry = catalogue.locate(model)
+    if as_json:
+        print(json.dumps(summary.as_json(entry)))
+        return
+    table = Table(*summary.COLUMNS, box=None, pad_edge=False)
+    for row in summary.table(network := summary.opened(entry)):
+        table.add_row(*row)
+    print(f"{entry.label}: {entry.facts()}\n")
+    Console(markup=False, highlight=False, emoji=False).print(table, summary.omissions(network))
+
+
+@cli.command(context_settings={"allow_extra_args": True, "allow_interspersed_args": False})
+def watch(
+    context: typer.Context,
+    script: Annotated[Path, Argument(help="Your own PyTorch script. What follows it are its own arguments.")],
+    out: Annotated[Path | None, Option(help="The run folder. By default, a new one in your data folder.")] = None,
+) -> None:
+    """Run a training script unchanged, and say what is silently wrong in it."""
+    from training.watch.script.runner import run_script
+
+    run_script(script, context.args, out)
 
 
 @cli.command()
@@ -143,8 +195,10 @@ def app(
     models: Annotated[
         list[str] | None, Option("--model", help="An ONNX file or a run folder, to list as well.")
     ] = None,
+    pixels: PixelScale = None,
 ) -> None:
     """Start the app. Further options go to `streamlit run`, such as --server.port 8600."""
+    use_pixels(pixels)
     if models:
         from core.models import catalogue
 
@@ -160,12 +214,15 @@ def app(
 
 @cli.command()
 def export_site(
-    folder: Annotated[Path, Argument(help="New or empty.")], model: ModelName = paths.DEFAULT_MODEL
+    folder: Annotated[Path, Argument(help="New or empty.")],
+    model: ModelName = paths.DEFAULT_MODEL,
+    pixels: PixelScale = None,
 ) -> None:
     """Write a static page that reads a drawn digit in the browser, with no server code."""
     from core.models import catalogue
     from core.publish import site
 
+    use_pixels(pixels)
     site.export(catalogue.locate(model), folder)
     print(f"Wrote the page. To see it: python -m http.server --bind localhost --directory {shlex.quote(str(folder))}")
 
@@ -175,6 +232,7 @@ def deploy(
     space: Annotated[str, Argument(metavar="OWNER/NAME", help="The Hugging Face Space to create or update.")],
     static: Annotated[bool, Option("--static", help="The free static page, instead of the whole app.")] = False,
     model: Annotated[str | None, Option(help="For --static: a shipped model's name, a run folder or a file.")] = None,
+    pixels: PixelScale = None,
     dry_run: Annotated[bool, Option("--dry-run", help="List what would be sent, and send nothing.")] = False,
 ) -> None:
     """Put the app on a public Hugging Face Space."""
@@ -184,6 +242,7 @@ def deploy(
     from core.publish.deploy import check_name, require_token, stage, upload
 
     check_name(space)
+    use_pixels(pixels)
     if model and not static:
         raise LabError("--model is for --static. The whole app takes the shipped models.")
     if not dry_run:

@@ -12,8 +12,9 @@ from core.errors import LabError
 if TYPE_CHECKING:
     from core.charts.notebook import ShownRun
     from core.runs.run import Device, Run
+    from training.watch.script.session import Watch
 
-__all__ = ["LabError", "Result", "read", "train"]
+__all__ = ["LabError", "Result", "read", "train", "watch"]
 Name = str | os.PathLike[str]
 
 
@@ -58,16 +59,29 @@ def train(
     return ShownRun(run.folder, run.record)
 
 
-def read(picture_or_strokes: Any, model: Name | Run = "reader") -> Result:
+def read(picture_or_strokes: Any, model: Name | Run = "reader", pixels: tuple[float, float] | None = None) -> Result:
     """Read the digits in a file, a Pillow image, an array of pixels or a list of strokes.
 
-    `model` is a shipped model's name, a run, a run folder or an ONNX file. Raises LabError for bad input.
+    `model` is a shipped model's name, a run, a run folder or an ONNX file. `pixels` are the mean and the spread
+    that someone else's model was trained with, which are otherwise guessed. Raises LabError for bad input.
     """
     from core.ink.inputs import read_anything
+    from core.models.feeding import Pixels
     from core.models.model import load, locate
 
     name = _text(getattr(model, "folder", model), "model")
-    return Result(**read_anything(picture_or_strokes, load(locate(name))).summary())
+    network = load(locate(name), None if pixels is None else Pixels.parse(pixels))
+    return Result(**read_anything(picture_or_strokes, network).summary())
+
+
+def watch(out: Name | None = None, name: str = "notebook") -> Watch:
+    """Watch the training inside a `with` block, and say what is silently wrong in it.
+
+    What it yields has the `findings`, and the `run`, which is called `name` in the app.
+    """
+    from training.watch.script.session import Watch
+
+    return Watch(name, Path(_text(out, "out")) if out else None)
 
 
 def _text(name: object, what: str) -> str:

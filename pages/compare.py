@@ -73,7 +73,11 @@ def is_whole(run: Run) -> bool:
 def settings_table(groups: list[SeedGroup]) -> None:
     def results(field: str, scale: float, decimals: int) -> list[str]:
         return [
-            spread.text(scale, decimals) if (spread := group.result(field)) else group.runs[0].record.status
+            spread.text(scale, decimals)
+            if (spread := group.result(field))
+            else ""
+            if group.runs[0].finished
+            else group.runs[0].record.status
             for group in groups
         ]
 
@@ -96,7 +100,7 @@ def settings_table(groups: list[SeedGroup]) -> None:
 @st.fragment
 def noise_or_not(finished: list[Run], groups: list[SeedGroup]) -> None:
     by_label = {run.label: run for run in finished}
-    leads = [group.runs[0] for group in groups if group.runs[0].finished]
+    leads = [group.runs[0] for group in groups if group.runs[0].has_model]
     second = list(by_label).index(leads[1].label) if len(leads) > 1 else 1
     with st.container(horizontal=True):
         pair = [
@@ -167,6 +171,6 @@ chart.show_in_a_row(
 )
 st.caption("The published times are from GPUs. Point at a mark for its source.")
 
-if len(finished := [run for run in chosen if run.finished]) > 1:
+if len(finished := [run for run in chosen if run.has_model]) > 1:
     st.header("Is it more than noise?", anchor=False)
     noise_or_not(finished, groups)

@@ -3,8 +3,8 @@
 import numpy as np
 import streamlit as st
 
-from core import mnist, paths
-from core.analysis import floor, plateau, published, twins
+from core import mnist
+from core.analysis import floor, published, twins
 from core.charts import floor as floor_charts
 from core.charts.bars import digit_bars
 from core.charts.base import BLUE, RED, Axis
@@ -16,7 +16,8 @@ from core.runs.run import LOG
 from core.server.scheduler import scheduler
 from pages.widgets import address, chart, figure, learning
 from pages.widgets.progress import live
-from pages.widgets.text import PROSE_WIDTH, escape_markdown, prose, showing_errors
+from pages.widgets.stuck import stuck_at
+from pages.widgets.text import PROSE_WIDTH, prose, showing_errors
 from pages.widgets.visitor import visitor
 
 PAIRINGS = """
@@ -72,31 +73,6 @@ def any_number_of_classes() -> None:
             st.metric("Most for one class", f"{100 * floor.top_probability(classes):.3g}%")
     with picture:
         chart.show(floor_charts.against_classes(classes))
-
-
-@st.fragment
-def stuck_at() -> None:
-    with st.container(horizontal=True):
-        loss = st.number_input(
-            "My loss is stuck at",
-            step=0.01,
-            format="%g",
-            width=200,
-            **address.number_or_nothing("loss", 1.49, -1e9, 1e9),
-        )
-        classes = st.number_input(
-            "with this many classes", width=200, **address.number_or_nothing("among", CLASSES, 2, floor.MAX_CLASSES)
-        )
-    if loss is None or classes is None:
-        st.caption("Type both numbers to see the likely causes.")
-        return
-    causes = plateau.explain(classes, loss)["causes"]
-    with st.container(border=True, width=PROSE_WIDTH):
-        for cause in causes:
-            st.markdown(f"**{cause['name'][0].upper()}{cause['name'][1:]}.** {escape_markdown(cause['text'])}")
-        if not causes:
-            st.markdown(plateau.NONE_OF_THESE)
-    st.caption(f"In a terminal: `{paths.COMMAND} floor --classes {classes} --loss {loss:g}`")
 
 
 title = st.container()
@@ -213,3 +189,4 @@ prose(
 
 st.header("Is your own loss stuck?", anchor="stuck")
 stuck_at()
+st.page_link("pages/your_code.py", label="Let Digit Lab check your script", icon=":material/code:")

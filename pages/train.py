@@ -78,7 +78,8 @@ def pick_run(choices: dict[str, Run], shown: Run) -> None:
             on_change=lambda: show_run(st.session_state.run_choice),
             width=320,
         )
-        st.button("Edit its recipe", icon=":material/edit:", on_click=editor.start_from, args=(shown.recipe,))
+        if not shown.is_script:
+            st.button("Edit its recipe", icon=":material/edit:", on_click=editor.start_from, args=(shown.recipe,))
     manage.warn_of_a_wiped_disk()
 
 
@@ -118,7 +119,7 @@ pick_run(choices, shown)
 with showing_errors():
     if not shown.active:
         chart.show_in_a_row(run_charts(shown)[1:])
-    if shown.finished:
+    if shown.finished and not shown.is_script:
         results.details(shown)
     elif not shown.active:
         results.whole_run(shown)

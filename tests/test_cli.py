@@ -63,7 +63,7 @@ def test_bad_arguments_get_a_message():
 
 
 def test_a_file_that_is_not_a_digit_model_gets_a_message():
-    assert "Expected one float32 input of shape" in command_line("read", "a.png", "--model", paths.INK_GRAPH).stderr
+    assert "Expected one input of 28" in command_line("read", "a.png", "--model", paths.INK_GRAPH).stderr
     assert "not a readable ONNX model" in command_line("read", "a.png", "--model", __file__).stderr
 
 

@@ -95,11 +95,12 @@ def test_a_recipes_floor_is_the_least_that_its_loss_reaches(last, loss):
         (1000, 6.9, "chance level"),
         (10, 0.51, "label smoothing"),
         (10, 0.88, "label smoothing"),
-        (10, 0.0155, "a mean divided twice"),
-        (10, 0.036, "a mean divided twice"),
+        *[(10, loss, "healthy") for loss in (0, 0.0155, 0.03, 0.2)],
+        *[(10, loss, "a clipped loss") for loss in (7.9712, 14.5063, 17.2694, 87.3365, 40)],
+        (2, -55.03, "labels outside 0 to 1"),
         (10, -0.97, "softmax before NLL"),
         (10, -400, "logits before NLL"),
-        *[(10, loss, None) for loss in (0, 0.2, 0.7, 1.2, 1.4, 2.6, 40)],
+        *[(10, loss, None) for loss in (0.7, 1.2, 1.4, 2.6)],
     ],
 )
 def test_the_likeliest_cause_of_a_plateau(classes, loss, first):
@@ -117,7 +118,7 @@ def test_the_command_finds_the_accuracy_of_the_real_run():
     answer = json.loads(command_line("floor", "--loss", last["test_loss"], "--json").stdout)
     assert answer["floor"] == pytest.approx(1.46115, abs=1e-5)
     assert answer["causes"][0]["accuracy"] == pytest.approx(last["test_accuracy"], abs=0.001)
-    assert "None of these" in command_line("floor", "--classes", 4, "--loss", 9).stdout
+    assert "None of these" in command_line("floor", "--classes", 4, "--loss", 2.5).stdout
 
 
 def test_the_per_image_losses_are_two_spikes_that_average_to_the_log():
@@ -138,3 +139,11 @@ def test_five_seeds_of_each_twin_are_shipped():
 def test_a_twin_that_is_there_is_not_trained_again():
     stored = [stored_copy("classic-seed-1", "ann"), stored_copy("classic-fixed-seed-1", "ann", status="stopped")]
     assert twins.still_to_train(stored, 1) == twins.recipes(1)[1:]
+
+
+def test_further_causes_are_listed_too():
+    def texts(loss):
+        return " ".join(f"{cause['name']}: {cause['text']}" for cause in plateau.explain(10, loss)["causes"])
+
+    assert "a mean divided twice" in texts(0.0155) and "binary cross-entropy" in texts(-55.03)
+    assert "15.9424" in texts(7.9712) and "1e-15" in texts(17.2694) and "smallest normal" in texts(87.3365)

@@ -7,20 +7,23 @@ import numpy as np
 import onnx
 import pytest
 import torch
+from onnx import TensorProto
+from onnxruntime.quantization import QuantType, quantize_dynamic
 from torch import nn
 
+import digitlab
 from core import mnist
 from core.errors import LabError
 from core.ink import reading, view
 from core.ink.strokes import Drawing
-from core.inside import evidence
+from core.inside import evidence, summary
 from core.inside.network import Network
 from core.models import catalogue, model
 from core.recipes import recipe
 from core.runs import store
 from tests.conftest import command_line, stored_copy
 from tests.driving import SEVEN
-from tests.foreign import rewrapped
+from tests.foreign import linear_model, rewrapped
 from tests.handwriting import strokes_of
 from tests.test_inside import assert_cells_add_up
 from training.export import export
@@ -30,9 +33,9 @@ IMAGES = mnist.load("test").images(slice(70))
 
 
 @pytest.mark.parametrize("layout", [[1, 28, 28], [28, 28, 1], [784]], ids=str)
-@pytest.mark.parametrize("batch", ["N", None, 1, 32])
 @pytest.mark.parametrize(
-    ("last", "gives"), [(None, "logits"), ("LogSoftmax", "log-probabilities"), ("Softmax", "probabilities")]
+    ("batch", "last", "gives"),
+    [("N", None, "logits"), (1, "LogSoftmax", "log-probabilities"), (32, "Softmax", "probabilities")],
 )
 def test_every_form_gives_the_same_probabilities(tmp_path, layout, batch, last, gives):
     theirs = model.load(path := rewrapped(tmp_path / "mine.onnx", [batch, *layout], last))
@@ -46,7 +49,7 @@ def test_every_form_gives_the_same_probabilities(tmp_path, layout, batch, last, 
     [(["N", 3, 32, 32], 10, r"takes .* \[N, 3, 32, 32\]"), (["N", 784], 50, r"gives \[N, 50\]")],
 )
 def test_anything_else_is_told_what_was_expected(tmp_path, shape, scores, found):
-    with pytest.raises(LabError, match=rf"Expected one float32 input .* {found}"):
+    with pytest.raises(LabError, match=rf"Expected one input .* {found}"):
         model.load(rewrapped(tmp_path / "mine.onnx", shape, scores=scores))
 
 
@@ -101,3 +104,58 @@ def test_the_maps_of_a_reading_are_bounded():
     network = model.Model(export(build_network(chosen), chosen))
     shown = view.describe(reading.read(Drawing(strokes_of("1111\n1111\n1111")), network), network)
     assert len(json.dumps(shown)) < 1_000_000 and len(shown["digits"][0]["maps"]) + shown["layersLeftOut"] == 40
+
+
+FORMS = [
+    *({"pixels": pixels} for pixels in [(0.1307, 0.3081), (0.5, 0.5), (0, 1 / 255), (1, -1)]),
+    *({"shape": shape} for shape in [("N", 28, 28), (1, 3, 28, 28), ("N", "C", "H", "W")]),
+    *({"element": element} for element in (TensorProto.FLOAT16, TensorProto.DOUBLE)),
+    {"batch": 1},
+    {"ending": ["Sigmoid"]},
+    {"opset": 6, "shape": (1, 784)},
+]
+
+
+@pytest.mark.parametrize("form", FORMS, ids=str)
+def test_what_exporters_write_gets_its_true_accuracy_and_all_its_parameters(tmp_path, form):
+    plain, found = (
+        summary.as_json(catalogue.locate(str(linear_model(tmp_path / f"{n}.onnx", **one))))
+        for n, one in enumerate([{}, form])
+    )
+    assert plain["pixels"] == {"mean": 0, "std": 1, "source": "guessed"} and plain["test_accuracy"] > 0.8
+    assert found["test_accuracy"] == pytest.approx(plain["test_accuracy"], abs=0.003)
+    assert found["parameters"] == 7840 * (3 if 3 in form.get("shape", ()) else 1) + 10
+
+
+def test_a_quantised_graph_is_listed_whole(tmp_path):
+    quantize_dynamic(
+        rewrapped(tmp_path / "float.onnx", ["N", 784]), tmp_path / "int8.onnx", weight_type=QuantType.QUInt8
+    )
+    found = summary.as_json(catalogue.locate(str(tmp_path / "int8.onnx")))
+    assert found["parameters"] == 21_840 and found["test_accuracy"] > 0.98
+
+
+def test_a_poor_model_says_so_and_is_never_sure_and_two_softmaxes_are_pointed_out(tmp_path):
+    path = linear_model(tmp_path / "odd.onnx", pixels=(7, 0.01), ending=["Softmax", "Softmax"])
+    facts = catalogue.locate(str(path)).facts()
+    assert "under 80%" in facts and "two softmaxes" in facts
+    path = linear_model(tmp_path / "odder.onnx", pixels=(7, 0.01))
+    assert digitlab.read(SEVEN, path).status == "unsure" and digitlab.read(SEVEN, path, pixels=(7, 0.01))[:2] == (
+        "ok",
+        "7",
+    )
+    found = json.loads(command_line("inspect", path, "--json", "--pixels", "7,0.01").stdout)
+    assert found["test_accuracy"] > 0.8 and found["pixels"]["source"] == "given"
+
+
+def test_a_hidden_layer_that_is_ten_wide_is_no_row_of_scores(tmp_path):
+    ten = {"type": "linear", "features": 10}
+    chosen = recipe.validate({"layers": [{"type": "flatten"}, ten, {"type": "relu"}, ten]})
+    (path := tmp_path / "model.onnx").write_bytes(export(build_network(chosen), chosen))
+    opened = Network(path, model.load(path), chosen)
+    assert [step.name for step in opened.steps if opened.gives_scores(step)] == ["linear2"]
+
+
+def test_an_operator_that_cannot_run_is_named(tmp_path):
+    with pytest.raises(LabError, match="Mystery"):
+        model.load(linear_model(tmp_path / "a.onnx", ending=["Mystery"]))

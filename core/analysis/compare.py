@@ -41,6 +41,8 @@ def layer_text(layer: Layer) -> str:
 
 def settings(run: Run) -> dict[str, Any]:
     """All that decides the result, but for the seed."""
+    if run.is_script:
+        return {"script": run.record.script}
     found = {key: value for key, value in run.recipe.settings().items() if key not in NOT_SETTINGS}
     extra = ", ".join(f"{used.name} ({used.digits + used.not_digits:,})" for used in run.extra_data)
     return found | {"layers": tuple(map(layer_text, run.recipe.layers)), "extra data": extra or "none"}
@@ -56,20 +58,17 @@ class SeedGroup(NamedTuple):
         return self.runs[0].label + (f", mean of {len(self.runs)}" if len(self.runs) > 1 else "")
 
     def result(self, field: str) -> Spread | None:
-        return (
-            Spread.of([getattr(run.record, field) for run in self.runs])
-            if self.runs and self.runs[0].finished
-            else None
-        )
+        values = [getattr(run.record, field) for run in self.runs if run.finished]
+        return Spread.of(values) if values and None not in values else None
 
     def validation_accuracy(self) -> Spread | None:
-        if not (self.runs[0].finished and self.runs[0].recipe.validation):
+        if not (self.runs[0].finished and self.held_out == "validation"):
             return None
         return Spread.of([run.rows(LOG)[-1]["validation_accuracy"] for run in self.runs])
 
     @property
     def held_out(self) -> str:
-        return self.runs[0].recipe.held_out
+        return self.runs[0].held_out
 
     def curve(self, table: str, column: str, against: str) -> list[tuple[float, Spread]]:
         """In the column's name, {held_out} stands for test or validation, whichever these runs have."""
@@ -77,6 +76,7 @@ class SeedGroup(NamedTuple):
         return [
             (statistics.fmean(row[against] for row in rows), Spread.of([row[column] for row in rows]))
             for rows in zip(*(run.rows(table) for run in self.runs), strict=False)
+            if column in rows[0]
         ]
 
 
@@ -85,7 +85,7 @@ def by_seed(chosen: Iterable[Run]) -> list[SeedGroup]:
     groups: dict[tuple[object, int], SeedGroup] = {}
     seen: list[tuple[object, int]] = []
     for run in chosen:
-        key = tuple(settings(run).items()) if run.finished else run.id
+        key = tuple(settings(run).items()) if run.finished and not run.is_script else run.id
         groups.setdefault((key, seen.count((key, run.record.seed))), SeedGroup([])).runs.append(run)
         seen.append((key, run.record.seed))
     return list(groups.values())
@@ -115,7 +115,12 @@ def differences(groups: Sequence[SeedGroup]) -> dict[str, list[str]]:
         }
         for group in groups
     ]
-    rows = {key: [column[key] for column in columns] for key in sorted(columns[0], key=lambda key: key == "layers")}
+    keys = sorted(dict.fromkeys(key for column in columns for key in column), key=lambda key: key == "layers")
+    rows = {key: [column.get(key, ("",) if key == "layers" else "") for column in columns] for key in keys}
+    of_recipes = [index for index, group in enumerate(groups) if not group.runs[0].is_script]
+    for key in set(keys) - {"script", "seed", "hardware"}:  # that a script has no such setting is no difference
+        if len({rows[key][index] for index in of_recipes}) <= 1:
+            del rows[key]
     return {
         key: _without_shared_ends(values)
         if key == "layers"
@@ -163,7 +168,7 @@ def as_csv(rows: Iterable[Iterable[object]]) -> bytes:
 
 def logs_as_csv(chosen: Sequence[Run]) -> bytes:
     """A row for each epoch of each run. Validation scores have columns of their own."""
-    kinds = ["test", *(run.recipe.held_out for run in chosen)]
+    kinds = ["test", *(run.held_out for run in chosen)]
     columns = list(dict.fromkeys(column for kind in kinds for column in log_columns(kind)))
     rows: list[list[object]] = [["name", "run", "seed", "status", "parameters", *columns]]
     for run in chosen:

@@ -35,6 +35,7 @@ class Numbers:
     accuracy: float  # held out, at the end
     train_accuracy: float
     is_poor: bool
+    fine: float = FINE  # an accuracy that excuses dead units
 
     def _updates(self) -> list[float]:
         """The largest of any layer, at each moment."""
@@ -75,12 +76,12 @@ class Numbers:
         )
 
     def dead_units(self) -> Finding | None:
-        if not self.moments:
+        if not (self.moments and self.opening.layers):
             return None
         health = zip(self.opening.layers, self.moments[-1].health, strict=True)
         name, layer = max(health, key=lambda pair: pair[1].stuck or 0)
         enough = MANY_STUCK if self.is_poor else NEARLY_ALL_STUCK
-        if not layer.stuck or layer.stuck < enough or self.accuracy >= FINE:
+        if not layer.stuck or layer.stuck < enough or self.accuracy >= self.fine:
             return None
         at_first = self.moments[0].health[self.opening.layers.index(name)]
         if (at_first.stuck or 0) >= MANY_STUCK and at_first.update < HUGE_UPDATE:
@@ -92,10 +93,11 @@ class Numbers:
 
     def lost_class(self) -> Finding | None:
         labels = np.array(self.opening.labels)
-        if not (self.moments and self.moments[-1].answers and self.accuracy > 0.5):
+        if not (self.moments and self.moments[-1].answers):
             return None
         answers = self.moments[-1].probs(len(labels)).argmax(1)
-        return lost_class(np.bincount(labels, minlength=self.classes), np.bincount(answers, minlength=self.classes))
+        labelled, answered = (np.bincount(part, minlength=self.classes) for part in (labels, answers))
+        return lost_class(labelled, answered, self.accuracy)
 
     def _advice(self) -> str:
         """For a poor run with no other finding."""
@@ -147,10 +149,15 @@ def diverged(evidence: str) -> Finding:
     )
 
 
-def lost_class(labels: np.ndarray, answers: np.ndarray) -> Finding | None:
+def lost_class(labels: np.ndarray, answers: np.ndarray, accuracy: float) -> Finding | None:
     """From how often each class was the label, and how often the answer."""
     lost = np.flatnonzero((labels >= max(20, 0.3 * labels.mean())) & (answers <= 0.02 * labels))
-    if not len(lost):
+    # The other classes must have been learned, or the run has simply not got far.
+    if (
+        not len(lost)
+        or accuracy < max(0.8 * (1 - labels[lost].sum() / labels.sum()), 0.3)
+        or len(lost) == len(labels) - 1
+    ):
         return None
     return Finding(
         name="lost-class",

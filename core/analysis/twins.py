@@ -27,7 +27,7 @@ def recipes(seed: int) -> list[Recipe]:
 
 
 def _newest(stored: list[Run], wanted: Recipe) -> Run | None:
-    return next((run for run in stored if run.recipe == wanted and (run.active or run.finished)), None)
+    return next((run for run in stored if run.record.recipe == wanted and (run.active or run.finished)), None)
 
 
 def among(stored: list[Run], seed: int) -> list[Run]:

@@ -22,7 +22,9 @@ HEIGHT = 320
 
 def colour(run: Run) -> str:
     """The same on every page, and the same for every run of a preset."""
-    return PRESET_COLOURS.get(run.recipe.name) or PALETTE[zlib.crc32(run.id.encode()) % len(PALETTE)]
+    return (
+        PRESET_COLOURS.get(run.record.script or run.recipe.name) or PALETTE[zlib.crc32(run.id.encode()) % len(PALETTE)]
+    )
 
 
 def colours(runs: Sequence[Run]) -> list[str]:

@@ -17,11 +17,13 @@ SOFTMAX_FLOOR = Level(floor.floor(), f"floor: ln(e + 9) − 1 = {floor.floor():.
 
 
 def points(rows: list[Row], column: str, against: str = "epoch") -> list[Point]:
-    return [(row[against], row[column]) for row in rows]
+    return [(row[against], row[column]) for row in rows if column in row]
 
 
 def loss_levels(run: Run) -> list[Level]:
     """The lines that a loss is read against: its floor, if it has one, and the cost of an even guess."""
+    if run.is_script:  # whose classes and loss may be any
+        return []
     least = floor.of_recipe(run.recipe)
     levels = [Level(least.loss, f"floor from {least.cause}: {least.loss:.3f}")] if least else []
     return levels or [CHANCE_LOSS]
@@ -36,7 +38,7 @@ def loss_axis(curves: Iterable[list[Point]]) -> Axis:
 
 def run_charts(run: Run) -> list[Chart]:
     """Step loss, loss per epoch, and accuracy per epoch."""
-    log, span, name = run.rows(LOG), (0, run.recipe.epochs), run.recipe.held_out
+    log, span, name = run.rows(LOG), [0] if run.is_script else [0, run.recipe.epochs], run.held_out
     train, held_out = Series("train (hollow)", colour(run), dashed=True), Series(name, colour(run))
     theirs = published.figures().get(run.id) if run.shipped else None
     their_loss, their_accuracy = (theirs.loss_by_epoch, theirs.accuracy_by_epoch) if theirs else ({}, {})

@@ -75,7 +75,7 @@ def class_maps(network: Network, activations: dict[str, Values]) -> Values | Non
     """A map for each digit whose mean is its score, if the network ends in a global average. [10, side, side]"""
     steps = [step for step in network.nodes if step.operator not in CHANGES_NO_SCORE]
     dense = steps.pop() if steps[-1].operator in DENSE else None
-    if steps[-1].operator not in AVERAGING or (maps := activations[steps[-1].source]).ndim != 3:
+    if not steps or steps[-1].operator not in AVERAGING or (maps := activations[steps[-1].source]).ndim != 3:
         return None
     if dense and dense.weights:
         matrix, *bias = dense.weights

@@ -11,7 +11,6 @@ from core.ink.view import packed
 from core.inside.evidence import Cell
 from core.inside.network import GraphStep, Network
 from core.inside.words import what_it_does
-from core.mnist import CLASSES
 from core.models.model import Values
 from core.recipes.layers import shape_text
 
@@ -31,7 +30,7 @@ def network(opened: Network, activations: dict[str, Values]) -> Figure:
             "range": [float(end) for end in np.nan_to_num([values.min(), values.max()])],
             "count": values.size,
             "row" if flat else "maps": packed(values.reshape(1, -1)[:, :MAX_FLAT_SHOWN] if flat else values),
-            "scores": np.nan_to_num(values).tolist() if values.shape == (CLASSES,) else None,
+            "scores": np.nan_to_num(values).tolist() if opened.gives_scores(step) else None,
         }
 
     return {"part": "network", "steps": [card(step) for step in opened.steps]}

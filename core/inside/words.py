@@ -4,7 +4,7 @@ from core.inside.network import GraphStep
 
 SQUASHES = "on each number by itself. Without such a bend, all the layers would add up to one linear map."
 DOES = {
-    "input": "The image: 784 numbers, from 0 for paper to 1 for ink.",
+    "input": "The image, a number for each pixel: low for paper and high for ink, on the scale that the model takes.",
     "normalise": "Subtracts the mean brightness and divides by its spread, so that paper becomes slightly negative.",
     "conv": "Slides each filter over its input. Every output is a patch times the filter, summed, plus a bias. "
     "The same few weights serve every position.",

@@ -26,6 +26,9 @@ class Answers(NamedTuple):
         probs = network.probs_of(mnist.load("test"))
         return cls(np.asarray(np.rec.fromarrays([probs.argmax(1), probs.max(1)], dtype=COLUMNS)))
 
+    def save(self, folder: Path) -> None:
+        np.save(folder / paths.ANSWERS_FILE, self.table)
+
     @property
     def digits(self) -> NDArray[np.uint8]:
         return self.table["digit"]

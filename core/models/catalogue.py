@@ -29,7 +29,7 @@ class Entry:
     @classmethod
     def of_file(cls, path: Path, name: str = "") -> "Entry":
         in_a_run = path.name == paths.MODEL_FILE and path.with_name(RECORD).exists()
-        if in_a_run and (run := Run.open(path.parent)).finished and answers.is_its_own_model(run):
+        if in_a_run and (run := Run.open(path.parent)).has_model and answers.is_its_own_model(run):
             return cls(name, path.parent.name, path, run)
         return cls(name, path.name, path)
 
@@ -51,13 +51,29 @@ class Entry:
                 f"{record.parameters:,} parameters · {record.test_accuracy:.2%} on the test set · "
                 f"{self.path.stat().st_size / 1000:,.0f} KB · trained in {record.train_seconds:.1f} s"
             )
-        facts = (
-            f"{answers.of(self.path).accuracy:.2%} on the test set, fed as white ink on black from 0 to 1 · "
-            f"takes {self.network.takes} · gives {self.network.gives}"
-        )
-        if self.network.gives == "probabilities":
-            facts += ". Its graph ends in a softmax: fine for use, but a bug if it was trained with CrossEntropyLoss."
-        return facts
+        network = self.network
+        pixels = {
+            "guessed": f"pixels from {network.feeding.pixels}, a guess that --pixels can replace",
+            "given": f"pixels from {network.feeding.pixels}, as given",
+            "in the graph": "its pixels' scaling is in its graph",
+        }[network.pixels_are]
+        accuracy = f"{answers.of(self.path).accuracy:.2%} on the test set"
+        return " ".join([f"{accuracy} · {pixels} · takes {network.takes} · gives {network.gives}.", *self.warnings()])
+
+    def warnings(self) -> list[str]:
+        network, found = self.network, []
+        if network.is_poor:
+            tried = "any of the usual scalings" if network.pixels_are == "guessed" else "these pixels"
+            found.append(
+                f"It stays under {model.TRUSTED_FROM:.0%} with {tried}, so none of its readings is called sure."
+            )
+        if network.softmaxes_in_a_row > 1:
+            found.append("Its graph has two softmaxes in a row, which flattens every answer. Remove one.")
+        elif network.gives == "probabilities" and network.softmaxes_in_a_row:
+            found.append(
+                "Its graph ends in a softmax: fine for use, but a bug if it was trained with CrossEntropyLoss."
+            )
+        return found
 
 
 def _given_paths() -> dict[str, Path]:

@@ -1,7 +1,9 @@
 """The ONNX file is the model: run it and score it with onnxruntime."""
 
+import os
+import re
 import threading
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +14,23 @@ from numpy.typing import NDArray
 
 from core import paths
 from core.errors import LabError
-from core.mnist import CLASSES, IMAGE_SHAPE, PIXELS, SIDE, Images, LabelledImages
+from core.mnist import CLASSES, IMAGE_SHAPE, Images, LabelledImages
+from core.models import scaling
+from core.models.feeding import Feeding, Pixels, candidates, shape_text
 
 PRODUCER = "digitlab"
 UNSURE_KEY = "unsure_below"  # in the file's metadata, where a run has calibrated it
+PIXELS_KEY = "pixels"  # the same, where `watch` has put a script's own scaling into the graph
+PIXELS_VARIABLE = "DIGITLAB_PIXELS"  # how --pixels reaches the server, and every other place that loads a model
 UNCALIBRATED = 0.5  # otherwise: unsure unless the best digit is likelier than all the others together
+TRUSTED_FROM, NEVER_SURE = 0.8, 1.01  # the accuracy that someone else's model needs for a reading to be ok
 BATCH, MAX_FIXED_BATCH = 16, 10_000  # the first keeps the activations small, and in the CPU's cache
 CACHE_BYTES, SESSION_BYTES = 200_000_000, 2_000_000
-LAYOUTS = ([1, SIDE, SIDE], [SIDE, SIDE, 1], [PIXELS])  # with one channel, all three hold the pixels in the same order
 EXPECTED = (
-    "Expected one float32 input of shape [N, 1, 28, 28], [N, 28, 28, 1] or [N, 784], "
+    "Expected one input of 28 × 28 pixels, such as [N, 1, 28, 28], [N, 28, 28, 1] or [N, 784], "
     "and an output [N, 10] of logits, log-probabilities or probabilities"
 )
+FROM_0_TO_1 = "a score from 0 to 1 for each digit"  # as a last sigmoid does
 Values = NDArray[np.float32]
 _batches_at_once = threading.Semaphore(2)  # a batch of a wide network can take 100 MB, and a class has many viewers
 
@@ -36,77 +43,119 @@ def open_session(graph: bytes | Path, threads: int = 1) -> onnxruntime.Inference
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
-def _shape_text(shape: list[int | str | None]) -> str:
-    return f"[{', '.join(str(size) if isinstance(size, int) else 'N' for size in shape)}]"
+def _cause(error: Exception) -> str:
+    """onnxruntime's message, without its codes and its paths."""
+    text = re.split(r"\) |failed:|Status Message: | : ", str(error).strip().partition("\n")[0])[-1]
+    return re.sub(r"\S*[/\\]\S*\s?", "", text).strip()[:200]
 
 
 def _kind_of(scores: Values) -> str:
     def add_up_to_one(probs: Values) -> bool:
-        return bool(probs.min() >= 0 and np.allclose(probs.sum(1), 1, atol=1e-3))
+        return bool(probs.min() >= 0 and np.allclose(probs.sum(1), 1, atol=0.02))  # in 8 or 16 bits too
 
     if add_up_to_one(scores):
         return "probabilities"
-    return "log-probabilities" if scores.max() < 1e-3 and add_up_to_one(np.exp(scores)) else "logits"
+    if scores.max() < 1e-3 and add_up_to_one(np.exp(scores)):
+        return "log-probabilities"
+    return FROM_0_TO_1 if scores.min() >= 0 and 0.5 < scores.max() <= 1 else "logits"
 
 
 class Model:
     """Any digit classifier, behind one interface. By its path, its weights can be in a file beside it."""
 
-    def __init__(self, graph: bytes | Path, threads: int = 1) -> None:
-        self._session = open_session(graph, threads)
-        inputs, outputs = self._session.get_inputs(), [output.name for output in self._session.get_outputs()]
-        if len(inputs) != 1 or inputs[0].type != "tensor(float)" or inputs[0].shape[1:] not in LAYOUTS:
-            found = " and ".join(f"{one.type} {_shape_text(one.shape)}" for one in inputs)
-            raise LabError(f"{EXPECTED}, but this model takes {found or 'no input'}.")
-        self.input_name, (batch, *self._layout) = inputs[0].name, inputs[0].shape
-        self.takes = _shape_text(inputs[0].shape)
-        self._fixed_batch = batch if isinstance(batch, int) and batch > 0 else 0
-        if self._fixed_batch > MAX_FIXED_BATCH:
-            raise LabError(f"This model's batch is fixed at {batch:,}, over the limit of {MAX_FIXED_BATCH:,}.")
-        self.output_name, self.gives = self._find_scores(outputs)
+    def __init__(self, graph: bytes | Path, threads: int = 1, pixels: Pixels | None = None) -> None:
+        self.softmaxes_in_a_row = 0
+        self._session = self._open(graph, threads)
         metadata = self._session.get_modelmeta()
         self.is_ours = metadata.producer_name == PRODUCER
         self.unsure_below = float(metadata.custom_metadata_map.get(UNSURE_KEY, UNCALIBRATED))
-        self.map_names: list[str] = outputs[1:] if self.is_ours else []
+        self.map_names = [output.name for output in self._session.get_outputs()[1:]] if self.is_ours else []
+        self.feeding, self.output_name = self._find_a_way()
+        self.gives, self.pixels_are, self.is_poor = "probabilities", "in the graph", False
+        if not self.is_ours:
+            is_included = PIXELS_KEY in metadata.custom_metadata_map
+            self._find_the_pixels(Pixels() if is_included else pixels)
+            self.pixels_are = "in the graph" if is_included else "given" if pixels else "guessed"
 
-    def _find_scores(self, outputs: list[str]) -> tuple[str, str]:
-        """The output that holds the answer, and its kind. A file need not declare either, so try it."""
-        feed = self.feed(np.random.default_rng(0).random((2, *IMAGE_SHAPE), np.float32)[: self._fixed_batch or 2])
+    def _open(self, graph: bytes | Path, threads: int) -> onnxruntime.InferenceSession:
+        if isinstance(graph, bytes):
+            return open_session(graph, threads)
+        with suppress(Exception):  # onnxruntime's errors share no narrower base
+            if (session := open_session(graph, threads)).get_modelmeta().producer_name == PRODUCER:
+                return session
+        from core.models import foreign  # onnx is slow to import, and our own files do without it
+
+        proto = foreign.load(graph)
+        self.softmaxes_in_a_row = foreign.softmaxes_in_a_row(proto)
         try:
-            results = dict(zip(outputs, self._session.run(None, feed), strict=True))
-        except Exception:  # onnxruntime's errors share no narrower base
-            raise LabError(f"{EXPECTED}, but this model fails on a batch of {len(feed[self.input_name])}.") from None
-        for name, scores in results.items():
-            if np.shape(scores) == (len(feed[self.input_name]), CLASSES) and scores.dtype.kind == "f":
-                return name, _kind_of(scores)
-        found = " and ".join(_shape_text(output.shape) for output in self._session.get_outputs())
-        raise LabError(f"{EXPECTED}, but this model gives {found}.")
+            return open_session(proto.SerializeToString(), threads)
+        except Exception as error:
+            raise LabError(f"onnxruntime cannot load {graph.name}: {_cause(error)}") from None
 
-    def feed(self, images: Images) -> dict[str, Values]:
-        if len(images) < self._fixed_batch:
-            images = np.resize(images, (self._fixed_batch, *IMAGE_SHAPE))  # filled up with repeats
-        return {self.input_name: images.reshape(-1, *self._layout)}
+    def _find_a_way(self) -> tuple[Feeding, str]:
+        """How to feed it, and the output that holds the answer. A file need not declare either truly, so try."""
+        inputs, outputs = self._session.get_inputs(), self._session.get_outputs()
+        self.takes = " and ".join(f"{one.type[7:-1]} {shape_text(one.shape)}" for one in inputs) or "no input"
+        fault = f"takes {self.takes}"
+        for feeding in candidates(inputs[0].name, inputs[0].type, inputs[0].shape) if len(inputs) == 1 else ():
+            if feeding.batch > MAX_FIXED_BATCH:
+                raise LabError(f"This model's batch is fixed at {feeding.batch:,}, over {MAX_FIXED_BATCH:,}.")
+            count = feeding.batch or 3
+            try:
+                results = self._session.run(None, feeding.feed(np.zeros((count, *IMAGE_SHAPE), np.float32)))
+            except Exception as error:
+                fault = f"fails on a batch of {count}: {_cause(error)}"
+                continue
+            for output, scores in zip(outputs, results, strict=True):
+                if (
+                    isinstance(scores, np.ndarray)
+                    and scores.squeeze().shape == np.empty((count, CLASSES)).squeeze().shape
+                ):
+                    return feeding, output.name
+            fault = f"gives {' and '.join(shape_text(output.shape) for output in outputs)}"
+        raise LabError(f"{EXPECTED}, but this model {fault.rstrip('.')}.")
+
+    def _find_the_pixels(self, given: Pixels | None) -> None:
+        def probs_with(pixels: Pixels, images: Images) -> Values:
+            self.feeding = self.feeding._replace(pixels=pixels)
+            with np.errstate(all="ignore"):  # the wrong scale can overflow
+                self.gives = _kind_of(scores := self._scores(images))
+                return self._as_probs(scores)
+
+        trial = scaling.try_out(probs_with, given) if given else scaling.guess(probs_with)
+        probs_with(trial.pixels, scaling.sample().images(slice(scaling.GLANCE)))
+        self.is_poor = trial.accuracy < TRUSTED_FROM
+        if self.is_poor:
+            self.unsure_below = NEVER_SURE
 
     def _scores(self, images: Images) -> Values:
-        with _batches_at_once if len(images) > 1 else nullcontext():
-            return self._session.run([self.output_name], self.feed(images))[0][: len(images)]
+        size, parts = self.feeding.batch or BATCH, []
+        for start in range(0, len(images), size):
+            batch = images[start : start + size]
+            with _batches_at_once if len(batch) > 1 else nullcontext():
+                (scores,) = self._session.run([self.output_name], self.feeding.feed(batch))
+            parts.append(scores.reshape(-1, CLASSES)[: len(batch)])
+        return np.concatenate(parts).astype(np.float32, copy=False)
+
+    def _as_probs(self, scores: Values) -> Values:
+        if self.gives == FROM_0_TO_1:
+            return (scores + 1e-12) / (scores + 1e-12).sum(1, keepdims=True)
+        return scores if self.gives == "probabilities" else softmax(scores)
 
     def probs(self, images: Images) -> Values:
         """The probability of each digit. [N, 1, 28, 28] -> [N, 10]"""
-        size = self._fixed_batch or BATCH
-        scores = np.concatenate([self._scores(images[start : start + size]) for start in range(0, len(images), size)])
-        if not np.isfinite(scores.max(1)).all():
+        if not np.isfinite((scores := self._scores(images)).max(1)).all():
             raise LabError("The model gives NaN or infinite scores, so its training has probably diverged.")
-        return scores if self.gives == "probabilities" else softmax(scores)
+        return self._as_probs(scores)
 
     def feature_maps(self, image: Images) -> dict[str, Values]:
         """Each shown layer's maps [channels, height, width], for a batch of one."""
-        maps = self._session.run(self.map_names, self.feed(image)) if self.map_names else []
+        maps = self._session.run(self.map_names, self.feeding.feed(image)) if self.map_names else []
         return {name: batch[0] for name, batch in zip(self.map_names, maps, strict=True)}
 
     def probs_of(self, digits: LabelledImages) -> Values:
         """A part at a time: as floats, the whole test set would take 31 MB."""
-        starts = range(0, len(digits.labels), max(self._fixed_batch, 64 * BATCH))
+        starts = range(0, len(digits.labels), max(self.feeding.batch, 64 * BATCH))
         return np.concatenate([self.probs(digits.images(slice(start, start + starts.step))) for start in starts])
 
     def accuracy(self, digits: LabelledImages) -> float:
@@ -119,20 +168,17 @@ def softmax(scores: NDArray[Any]) -> NDArray[Any]:
 
 
 @cached(LRUCache(CACHE_BYTES, getsizeof=lambda loaded: loaded[1]), lock=threading.Lock())
-def _load(path: Path, modified: int, size: int) -> tuple[Model, int]:
+def _load(path: Path, modified: int, size: int, pixels: Pixels | None) -> tuple[Model, int]:
     """The model and its weight in the cache, which holds a whole class's small models, or a few large ones."""
-    try:
-        return Model(path), min(2 * size + SESSION_BYTES, CACHE_BYTES)
-    except LabError:
-        raise
-    except Exception:
-        raise LabError(f"{path.name} is not a readable ONNX model, or its weights file is not beside it.") from None
+    return Model(path, pixels=pixels), min(2 * size + SESSION_BYTES, CACHE_BYTES)
 
 
-def load(path: Path) -> Model:
+def load(path: Path, pixels: Pixels | None = None) -> Model:
+    if not pixels and (given := os.environ.get(PIXELS_VARIABLE)):
+        pixels = Pixels.parse(given)
     try:
         stat = path.stat()
-        return _load(path, stat.st_mtime_ns, stat.st_size)[0]
+        return _load(path, stat.st_mtime_ns, stat.st_size, pixels)[0]
     except OSError:
         raise LabError(f"There is no {path.name} in {path.parent.name}: only a finished run has a model.") from None
 

@@ -7,8 +7,6 @@ import tarfile
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-import onnx
 import pooch
 
 from core import paths
@@ -17,6 +15,7 @@ from core.errors import LabError
 from core.ink.strokes import BRUSH, CANVAS, PEN
 from core.ink.view import MAX_CHANNELS_SHOWN
 from core.mnist import IMAGE_SHAPE
+from core.models import foreign
 from core.models.catalogue import Entry
 
 MARKER = "site.json"
@@ -76,10 +75,10 @@ def _description(entry: Entry) -> dict[str, object]:
     return {
         "name": entry.run.name if entry.run else entry.label,
         "facts": entry.facts(),
-        "input": network.input_name,
-        "shape": network.feed(np.zeros((1, *IMAGE_SHAPE), np.float32))[network.input_name].shape,
-        "output": network.output_name,
-        "needsSoftmax": network.gives != "probabilities",
+        "input": network.feeding.name if network.is_ours else "lab.image",
+        "shape": [network.feeding.batch or 1, *IMAGE_SHAPE],
+        "output": network.output_name if network.is_ours else "lab.scores",
+        "needsSoftmax": network.gives in ("logits", "log-probabilities"),
         "maps": network.map_names,
         "mapsShown": MAX_CHANNELS_SHOWN,
         "unsureBelow": network.unsure_below,
@@ -94,7 +93,13 @@ def export(entry: Entry, folder: Path) -> None:
     if folder.exists() and any(folder.iterdir()) and not (folder / MARKER).exists():
         raise LabError(f"{folder} holds other files. Choose an empty or a new folder.")
     files = {MARKER: json.dumps(_description(entry)).encode()}
-    files[paths.MODEL_FILE] = onnx.load(entry.path).SerializeToString()  # with any weights that lay beside it
+    network, proto = entry.network, foreign.load(entry.path)  # with any weights that lay beside it
+    graph = (
+        proto.SerializeToString()
+        if network.is_ours
+        else foreign.for_plain_images(proto, network.feeding, network.output_name)
+    )
+    files[paths.MODEL_FILE] = graph
     for package in PACKAGES:
         files |= {f"vendor/{name}": content for name, content in _fetch(package).items()}
     (folder / "vendor").mkdir(parents=True, exist_ok=True)

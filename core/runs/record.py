@@ -44,7 +44,8 @@ class Record(BaseModel):
     """What run.json holds."""
 
     format: Literal[1, 2] = 2
-    recipe: Recipe
+    recipe: Recipe | None = None
+    script: str = ""  # in place of a recipe, for a run that was watched
     seed: int
     title: str = ""  # what its owner renamed it to
     status: Status = "waiting"
@@ -67,8 +68,10 @@ class Record(BaseModel):
 
     @model_validator(mode="after")
     def _a_finished_run_has_its_results(self) -> Self:
-        if self.status == "finished" and None in (self.test_accuracy, self.train_seconds):
-            raise ValueError("a finished run needs test_accuracy and train_seconds")
+        if not (self.recipe or self.script):
+            raise ValueError("a run needs a recipe or a script")
+        if self.status == "finished" and (self.train_seconds is None or (self.recipe and self.test_accuracy is None)):
+            raise ValueError("a finished run needs its results")
         return self
 
 

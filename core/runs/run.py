@@ -29,6 +29,7 @@ LOG, STEPS, STOP = "log.csv", "steps.csv", ".stop"
 RESERVE, RESERVE_BYTES = ".reserve", 64_000  # freed at the end, so that even on a full disk a run can say how it ended
 SCORES = ("loss", "cross_entropy", "accuracy")  # on the held-out images
 STEP_COLUMNS = ("step", "epoch", "loss", "seconds")
+SCRIPT_COLUMNS = ["epoch", "train_loss", "seconds"]  # all that a script is sure to show
 MAX_TITLE = 60
 AUGMENTED = "augmented.npy"  # a few training images, before and after
 # The record comes last, since it vouches for the rest.
@@ -83,19 +84,28 @@ class Run:
 
     @classmethod
     def create(cls, folder: Path, recipe: Recipe, device: Device, title: str = "") -> "Run":
+        record = Record(
+            recipe=recipe,
+            title=title,
+            seed=recipe.seed,
+            parameters=recipe.parameters,
+            device=device,
+            created=time.time(),
+        )
+        return cls.create_with(folder, record)
+
+    @classmethod
+    def create_with(cls, folder: Path, record: Record) -> "Run":
         """A waiting run, in place of any earlier attempt that did not finish."""
         check_free(folder)
         if (folder / RECORD).exists():
             cls.open(folder).clear()
             (folder / STOP).unlink(missing_ok=True)
-        record = Record(
-            recipe=recipe, seed=recipe.seed, parameters=recipe.parameters, device=device, created=time.time()
-        )
         run = cls(folder, record)
         try:
             folder.mkdir(parents=True, exist_ok=True)
             (folder / RESERVE).write_bytes(secrets.token_bytes(RESERVE_BYTES))
-            run.update(title=title)
+            run.update()
         except OSError as error:
             with suppress(OSError):
                 (folder / RESERVE).unlink(missing_ok=True)
@@ -109,7 +119,21 @@ class Run:
 
     @property
     def recipe(self) -> Recipe:
+        """The recipe of a run that is not a script's."""
+        assert self.record.recipe
         return self.record.recipe
+
+    @property
+    def is_script(self) -> bool:
+        return not self.record.recipe
+
+    @property
+    def held_out(self) -> str:
+        return "test" if self.is_script else self.recipe.held_out
+
+    @property
+    def has_model(self) -> bool:
+        return self.finished and self.test_accuracy is not None
 
     @property
     def shipped(self) -> bool:
@@ -117,7 +141,7 @@ class Run:
 
     @property
     def name(self) -> str:
-        return self.record.title or self.recipe.name
+        return self.record.title or self.record.script or self.recipe.name
 
     @property
     def label(self) -> str:
@@ -176,7 +200,8 @@ class Run:
         """Remove what this attempt has written, but for its record."""
         for name in (*self._weights_files(), *FILES[:-1]):
             (self.folder / name).unlink(missing_ok=True)
-        if (saved := self.folder / RECIPE_FILE).exists() and saved.read_bytes() == self.recipe.to_toml().encode():
+        saved = self.folder / RECIPE_FILE
+        if not self.is_script and saved.exists() and saved.read_bytes() == self.recipe.to_toml().encode():
             saved.unlink()
 
     def save_recipe(self) -> None:
@@ -206,25 +231,26 @@ class Run:
         except OSError as error:
             raise LabError(f"The name cannot be saved: {error.strerror}.") from None
 
-    def append(self, table: str, row: Mapping[str, float]) -> None:
+    def append(self, table: str, row: Mapping[str, float | None]) -> None:
         with (self.folder / table).open("a", newline="") as file:
             writer = csv.writer(file, lineterminator="\n")
             if file.tell() == 0:
                 writer.writerow(row)
-            writer.writerow(f"{value:.9g}" for value in row.values())
+            writer.writerow("" if value is None else f"{value:.9g}" for value in row.values())
 
     def rows(self, table: str) -> list[Row]:
         damaged = LabError(f"The {table} of {self.label} is missing or damaged.")
         try:
             lines = (self.folder / table).read_text().split("\n")[:-1]  # the last may be half written
-            rows = [{key: float(value) for key, value in row.items()} for row in csv.DictReader(lines)]
+            rows = [{key: float(value) for key, value in row.items() if value != ""} for row in csv.DictReader(lines)]
         except FileNotFoundError:
             rows = []
         except (OSError, ValueError, TypeError, csv.Error):
             raise damaged from None
-        needed = set({LOG: log_columns(self.recipe.held_out), STEPS: STEP_COLUMNS}.get(table, ()))
+        of_the_log = SCRIPT_COLUMNS if self.is_script else log_columns(self.held_out)
+        needed = set({LOG: of_the_log, STEPS: STEP_COLUMNS}.get(table, ()))
         whole = all(row.keys() >= needed and math.isfinite(sum(row.values())) for row in rows)
-        if not whole or (self.finished and not rows):
+        if not whole or (self.finished and not rows and not self.is_script):
             raise damaged
         return rows
 
@@ -245,8 +271,9 @@ class Run:
         return self.id if self.shipped else f"run-{self.id[:6]}"
 
     def as_zip(self) -> bytes:
+        recipe = {} if self.is_script else {RECIPE_FILE: self.recipe.to_toml().encode()}
         with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-            for name, content in (self.files() | {RECIPE_FILE: self.recipe.to_toml().encode()}).items():
+            for name, content in (self.files() | recipe).items():
                 archive.writestr(f"{self.folder_name}/{name}", content)
         return buffer.getvalue()
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from core.inside.network import Network, open_network
+from core.inside import summary
+from core.inside.network import Network
 from core.mnist import Images
 from core.models.catalogue import Entry
 from core.models.model import Values
@@ -18,7 +19,7 @@ class Subject:
 
     @cached_property
     def network(self) -> Network:
-        return open_network(self.entry.path, self.entry.network, self.entry.run.recipe if self.entry.run else None)
+        return summary.opened(self.entry)
 
     @cached_property
     def activations(self) -> dict[str, Values]:

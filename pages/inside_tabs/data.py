@@ -37,7 +37,7 @@ def show(subject: Subject) -> None:
     )
     run = store.shipped()["small"]
     samples = np.load(run.folder / AUGMENTED)
-    if own := subject.entry.run:
+    if (own := subject.entry.run) and not own.is_script:
         with suppress(OSError, ValueError, EOFError):  # it trained without augmentation, or its samples are lost
             run, samples = own, np.load(own.folder / AUGMENTED).reshape(samples.shape)
     st.header("Before and after augmentation", anchor=False)

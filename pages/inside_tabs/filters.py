@@ -4,6 +4,7 @@ import numpy as np
 import streamlit as st
 
 from core.inside import evidence, figures
+from core.inside.network import DENSE
 from core.mnist import PIXELS, SIDE
 from pages.inside_tabs import Subject
 from pages.widgets import figure
@@ -11,10 +12,13 @@ from pages.widgets.text import prose
 
 
 def _first_layer_as_pictures(subject: Subject) -> None:
+    if any(step.kind == "conv" for step in subject.network.steps):
+        prose("This network's convolutions are quantised or not square, so their arithmetic cannot be shown here.")
+        return
     prose("This network has no convolutions. Each unit of its first layer has a weight for every pixel instead.")
-    for step in [step for step in subject.network.steps if step.kind == "linear" and step.weights][:1]:
+    for step in [step for step in subject.network.steps if step.operator in DENSE and step.weights][:1]:
         matrix = step.weights[0] if step.attributes.get("transB") else step.weights[0].T
-        if matrix.shape[1] == PIXELS:
+        if matrix.shape[1:] == (PIXELS,):
             units = matrix[: figures.MAX_PICTURES].reshape(-1, SIDE, SIDE)
             captions = [f"unit {number}" for number in range(len(units))]
             figure.show(figures.pictures(units, captions, 84, signed=True, noun="Weights"), "units")

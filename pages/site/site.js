@@ -14,10 +14,8 @@ function packed({ data, dims: [, channels, side] }, most) {
   return { shape: [channels, side, side], levels: new Int8Array(values.map((value) => Math.round((127 * value) / peak))) };
 }
 
-function softmax(scores) {
-  const powers = scores.map((score) => Math.exp(score - Math.max(...scores)));
-  return powers.map((power) => power / powers.reduce((sum, other) => sum + other));
-}
+const shares = (values) => values.map((value) => value / (values.reduce((sum, other) => sum + other) || 1));
+const softmax = (scores) => shares(scores.map((score) => Math.exp(score - Math.max(...scores))));
 
 async function reader(site) {
   ort.env.wasm.numThreads = 1; // more would need headers that a static host does not send
@@ -37,7 +35,7 @@ async function reader(site) {
     const outputs = await model.run({ [site.input]: floats(batch, site.shape) });
     const maps = site.maps.map((name) => ({ name, ...packed(outputs[name], site.mapsShown) }));
     const scores = [...outputs[site.output].data.subarray(0, 10)];
-    const probs = site.needsSoftmax ? softmax(scores) : scores;
+    const probs = site.needsSoftmax ? softmax(scores) : shares(scores);
     const confidence = Math.max(...probs);
     const text = String(probs.indexOf(confidence));
     const status = confidence < site.unsureBelow ? "unsure" : "ok";

@@ -15,8 +15,8 @@ def _described(run: Run, colour: str) -> dict[str, Any]:
         "label": run.name,
         "colour": colour,
         "active": run.active,
-        "heldOut": run.recipe.held_out,
-        "hasDigits": True,
+        "heldOut": run.held_out,
+        "hasDigits": not run.is_script,
         "lossLevels": loss_levels(run),
     }
 

@@ -29,10 +29,12 @@ def _waiting_for(run: Run) -> str:
 
 
 def _state(run: Run) -> tuple[float, str]:
-    if run.record.status == "waiting":
+    if run.record.status == "waiting" and not run.is_script:
         return 0, _waiting_for(run)
     if not (steps := run.rows(STEPS)):
         return 0, "preparing the data"
+    if run.is_script:
+        return 0, f"step {steps[-1]['step']:,.0f} of your script"
     done = min(steps[-1]["epoch"], run.recipe.epochs)
     text = f"epoch {done:.{1 if run.recipe.epochs >= 2 else 2}f} of {run.recipe.epochs:g}"
     if done == run.recipe.epochs:
@@ -46,7 +48,7 @@ def progress(run: Run, whose: str = "") -> None:
     share, text = _state(run)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.progress(share, " · ".join(filter(None, (f"**{escape_markdown(run.label)}**", whose, text))))
-        if (me := visitor()).may_change(run):
+        if (me := visitor()).may_change(run) and not run.is_script:  # which only its own terminal stops
             why = "" if run.visitor == me.name else BY_OWNER
             st.button("Stop", icon=":material/stop:", key=f"stop_{run.id}", on_click=scheduler.stop, args=(run, why))
 
@@ -67,7 +69,8 @@ def live(watched: Iterable[Run]) -> None:
             current = [Run.open(run.folder) for run in active]
         except LabError:  # it has been deleted
             st.rerun()
-        if not all(run.active for run in current) or (not quick and any(map(_is_due, current))):
+        has_news = [run.record.findings for run in current] != [run.record.findings for run in active]
+        if has_news or not all(run.active for run in current) or (not quick and any(map(_is_due, current))):
             st.rerun()
         with st.container(gap="xsmall"), showing_errors():
             for run in current:

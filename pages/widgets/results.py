@@ -22,7 +22,7 @@ def outcome(run: Run) -> None:
     """How it ended, and the first of its findings."""
     record, label, found = run.record, escape_markdown(run.label), findings.recorded(run)
     with st.container(horizontal=True, vertical_alignment="center"):
-        if not run.finished:
+        if not run.has_model:
             st.markdown(f"**{label}: {record.status}.** {escape_markdown(record.message)}")
         else:
             lead = f"The shipped run of **{label}**" if run.shipped else f"**{label}** finished. It"
@@ -38,9 +38,9 @@ def outcome(run: Run) -> None:
 
 
 def later_findings(run: Run) -> None:
-    for finding in findings.recorded(run)[1:]:
+    for finding in findings.recorded(run)[0 if run.active else 1 :]:
         _show_finding(finding)
-    if run.finished and (least := floor.of_recipe(run.recipe)):
+    if run.finished and not run.is_script and (least := floor.of_recipe(run.recipe)):
         loss = run.rows(LOG)[-1][f"{run.recipe.held_out}_loss"]
         question = f"Why is its loss {loss:.2f}, and never below {least.loss:.3f}?"
         label = question if least.is_a_fault else f"Its floor of {least.loss:.3f} is no fault"

@@ -35,7 +35,7 @@ def pick_model(default: str) -> Entry:
     default = given[0].id if given else default
     wanted = address.arriving("model", str) or st.session_state.get("model", default)
     choices: dict[str, Entry | Run] = {entry.id: entry for entry in given}
-    choices |= {name: run for name, run in visible_runs([wanted]).items() if run.finished}
+    choices |= {name: run for name, run in visible_runs([wanted]).items() if run.has_model}
 
     def entry(name: str) -> Entry:
         if name not in choices:

@@ -16,6 +16,7 @@ PAGES = {
     "/compare": "Compare runs",
     "/inside": "Inside a network",
     "/loss-floor": "Why the loss stops at 1.49",
+    "/your-code": "Is your loss stuck?",
 }
 
 

@@ -12,7 +12,7 @@ from core.models import catalogue
 from core.publish import site
 from tests.browser.conftest import PHONE, button, reads, touch
 from tests.driving import SEVEN, draw
-from tests.foreign import rewrapped
+from tests.foreign import linear_model
 from tests.hub import serving
 
 DRAWINGS = [
@@ -38,7 +38,9 @@ def open_site(visit, tmp_path, npm_cache):
 
 @pytest.mark.parametrize("name", ["reader", "classic", "own"])
 def test_its_probabilities_are_pythons(open_site, tmp_path, name):
-    entry = catalogue.locate(str(rewrapped(tmp_path / "own.onnx", [4, 28, 28, 1])) if name == "own" else name)
+    entry = catalogue.locate(
+        str(linear_model(tmp_path / "own.onnx", (4, 3, 28, 28), (0.5, 0.5))) if name == "own" else name
+    )
     page = open_site(entry)
     page.evaluate("addEventListener('digitlab:reading', (event) => (window.latest = event.detail))")
     for drawing in DRAWINGS:

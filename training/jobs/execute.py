@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 
-from core import paths
 from core.analysis import findings
 from core.errors import LabError
 from core.files import write_atomically
@@ -108,7 +107,7 @@ def _train_and_export(run: Run, watch: Watcher, extra: Sequence[Source], after_s
 def save_model(run: Run, graph: bytes) -> float:
     """Save the model, and what the pages could not work out quickly. Returns the test accuracy."""
     answers = Answers.by(Model(graph, torch.get_num_threads()))
-    np.save(run.folder / paths.ANSWERS_FILE, answers.table)
+    answers.save(run.folder)
     if run.recipe.augment != NONE:
         before = torch.tensor(load_or_repair("train").images(slice(SAMPLES)))
         pairs = torch.stack([before, augment(before, run.recipe.augment)])  # [2, SAMPLES, 1, 28, 28]
