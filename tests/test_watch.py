@@ -127,3 +127,12 @@ def test_the_example_notebook_and_a_run_in_it():
     nbclient.NotebookClient(notebook, timeout=120).execute(cwd=str(paths.ROOT))
     assert notebook.cells[3].outputs[0].data["text/plain"] == "['softmax-twice']"
     assert "vega" in notebook.cells[-1].outputs[-1].data["text/html"]
+
+
+@pytest.mark.parametrize("name", ["class", "by hand"])
+def test_steps_that_there_is_no_time_for_are_still_counted(name, monkeypatch):
+    without_export(monkeypatch)
+    monkeypatch.setattr("training.watch.script.session.FREE_SECONDS", 0)
+    monkeypatch.setattr("training.watch.script.updates.FOLLOWED_FOR", 5)
+    watch, _ = watched(source(name))
+    assert watch._progress.steps == 120 > len(watch._progress._recent) and not watch.findings

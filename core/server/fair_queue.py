@@ -74,7 +74,8 @@ class FairQueue:
     def places(self, seconds_left: Callable[[Ticket], float]) -> dict[str, Place]:
         """Each waiting run's place, from playing the queue forward. `seconds_left` is for the runs in training."""
         ends = {ticket: seconds_left(ticket) for ticket in self.running}
-        waiting, places, now = list(self.waiting), {}, 0.0
+        waiting, now = list(self.waiting), 0.0
+        places: dict[str, Place] = {}
         while waiting:
             if ticket := _first_to_start(waiting, ends):
                 places[ticket.run.id] = Place(len(self.running) + len(places) if now else 0, now)

@@ -73,7 +73,8 @@ def _layer_behind(node: Node) -> Node | None:
 class Graph:
     def __init__(self, losses: list[Tensor]) -> None:
         self._readers: Counter[Node] = Counter(loss.grad_fn for loss in losses if loss.grad_fn)
-        waiting, first_use = list(self._readers), {}
+        waiting = list(self._readers)
+        first_use: dict[Node, int] = {}
         while waiting:
             node = waiting.pop()
             for earlier in inputs(node):

@@ -81,8 +81,8 @@ def installed(watch: Any) -> Iterator[None]:
     safely = watch.safely
     with ExitStack() as stack:
         for owner, name, make in (
-            (nn.Module, "__call__", _around(watch.before_module, safely(watch.after_model))),
-            (torch.autograd, "backward", _around(safely(watch.before_backward), safely(watch.after_backward))),
+            (nn.Module, "__call__", _around(watch.before_module, watch.after_module)),
+            (torch.autograd, "backward", _around(watch.before_backward, safely(watch.after_backward))),
             (torch, "batch_norm", _telling(safely(watch.batch_norm))),
             (DataLoader, "__iter__", _telling(safely(watch.loader))),
             *((torch._VF, name, _telling(safely(watch.dropout))) for name in DROPOUTS),

@@ -16,6 +16,7 @@ MAX_TRAINED, MAX_EVALUATED = 300_000, 20_000  # examples that are remembered, so
 VALUES_HASHED = 256  # of each example
 ENOUGH, ENOUGH_AT_THE_END = 64, 20  # examples, to be more than a look at one or two
 ALL_BUT = 0.03  # of the examples, which a loader's last batch may have dropped
+MONTE_CARLO = 3  # repeats of one input, from which dropout in an evaluation is meant
 IMAGE_SIZED = 64  # values in an example
 Found = tuple[Finding, Place | None]
 
@@ -55,7 +56,7 @@ class Scale(NamedTuple):
 @dataclass(eq=False)
 class Pass:
     place: Place | None
-    inputs: np.ndarray | None  # some values of each example; None where there was no time to look
+    inputs: np.ndarray | None  # some values of each example; None where it was not called with a batch
     is_float: bool
     in_train_mode: bool
     active: set[str] = field(default_factory=set)  # of "dropout" and "batch norm": those that acted as in training
@@ -79,7 +80,7 @@ class Passes:
 
     def __init__(self, model: nn.Module) -> None:
         self._model = model
-        self.trainings = 0
+        self.trainings = self._repeats = 0
         self.is_judged = False  # whether it is the classifier, and not a helper such as a GAN's generator
         self.shape: tuple[int, ...] = ()  # of a training batch
         self.training_inputs: list[np.ndarray] = []  # of the first batches
@@ -150,10 +151,11 @@ class Passes:
         ):  # a second look at the batch just trained on
             return
         again = self._last_evaluation is not None and hashes == self._last_evaluation.hashes() and bool(self._noisy)
-        self._last_evaluation, self._samples_again = one, self._samples_again or again  # Monte Carlo dropout
+        self._last_evaluation, self._repeats = one, self._repeats + 1 if again else 0
+        self._samples_again |= self._repeats >= MONTE_CARLO
         if len(self._evaluated) < MAX_EVALUATED:
             self._evaluated.update(hashes)
-        if self.is_judged and self._last_noisy and len(self._noisy) >= ENOUGH and not self._samples_again:
+        if self.is_judged and self._last_noisy and len(self._noisy) >= ENOUGH and not (again or self._samples_again):
             yield self._eval_in_train_mode(self._last_noisy, len(self._noisy))
         if not one.active:
             self._has_used_eval_mode = True

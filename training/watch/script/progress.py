@@ -26,7 +26,7 @@ class Progress:
     def __init__(self, run: Run, layers: dict[str, list[Tensor]], epoch_size: int | None) -> None:
         self._run, self._epoch_size, self._start = run, epoch_size or TRAIN_SIZE, time.perf_counter()
         self.recorder = Recorder(run.folder, layers)
-        self.steps = self._examples = self._epochs_logged = self.classes = 0
+        self.steps = self._batch = self._examples = self._epochs_logged = self.classes = 0
         self._next_row = self._next_moment = 1.0
         self._row, self._epoch = [0.0, 0], [0.0, 0]  # the sum of the losses, and their number
         self._losses: list[float] = []  # as in steps.csv
@@ -65,12 +65,21 @@ class Progress:
             self._is_open = False
             self.recorder.write(self.steps)
 
+    def count_step(self) -> None:
+        self.steps, self._examples = self.steps + 1, self._examples + self._batch
+
+    @property
+    def is_needed(self) -> bool:
+        """Whether the step under way has a part in a moment."""
+        return self.is_due or self._is_open
+
     def after_backward(self, loss: float, batch: int) -> None:
         if self.is_due:
             self.recorder.note_gradients()
             self.recorder.note_weights()
             self._is_open, self._next_moment = True, max(self._next_moment * MOMENT_GROWTH, self.steps + 2)
-        self.steps, self._examples = self.steps + 1, self._examples + batch
+        self._batch = batch
+        self.count_step()
         if not math.isfinite(loss):
             return
         for total in (self._row, self._epoch):

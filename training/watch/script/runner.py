@@ -96,7 +96,8 @@ def run_script(script: Path, arguments: Sequence[str], out: Path | None) -> None
             watching.enter_context(Watch(script.name, out))
 
     sys.meta_path.insert(0, finder := AfterImport("torch", start))
-    sys.argv, sys.modules["__main__"], ending = [str(script), *arguments], main, None
+    sys.argv, sys.modules["__main__"] = [str(script), *arguments], main
+    ending: BaseException | None = None
     imports.swap()
     try:
         exec(compile(source, main.__file__, "exec", dont_inherit=True), main.__dict__)

@@ -26,10 +26,11 @@ from training.watch.script.progress import FEWEST_FOR_UNITS, Progress
 from training.watch.script.report import Report
 from training.watch.script.updates import Updates
 
+PASSED_OVER = object()
 MAX_MODELS = 6  # that are remembered at once
 TRACED_CALLS = 8  # of a model, for which autograd notes the line of each step
 FIRST_LOOKS, THEN_EVERY = 3, 500  # calls of a loss from one line, whose inputs are checked
-FREE_SECONDS, SHARE_OF_THE_TIME = 1.0, 0.04  # beyond which, what is optional is left out
+FREE_SECONDS, SHARE_OF_THE_TIME = 0.8, 0.02  # beyond both, some training steps are only counted
 
 
 def _first_tensor(value: Any) -> Tensor | None:
@@ -73,7 +74,7 @@ class Watch:
         self._epoch_size: int | None = None
         self._shape: tuple[int, ...] = ()  # of the latest batch with gradients
         self._last_backward: Place | None = None
-        self._is_tracing = False
+        self._is_tracing = self.is_passing_over = False
 
     @property
     def findings(self) -> list[Finding]:
@@ -91,6 +92,7 @@ class Watch:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._hooks.close()
+        self.is_passing_over = False
         self._trace(False)
         is_whole = error is None or (isinstance(error, SystemExit) and not error.code)
         if is_whole:  # a script that was cut short may not have got to its test
@@ -102,7 +104,12 @@ class Watch:
         """A fault of ours ends the checks, and never the script."""
 
         def guarded(*args: Any, **kwargs: Any) -> Any:
-            if self._is_busy or self._report.fault or self._owner != (os.getpid(), threading.get_ident()):
+            if (
+                self.is_passing_over
+                or self._is_busy
+                or self._report.fault
+                or self._owner != (os.getpid(), threading.get_ident())
+            ):
                 return None
             self._is_busy, start = True, time.perf_counter()
             try:
@@ -117,7 +124,7 @@ class Watch:
         return guarded
 
     def _has_time(self) -> bool:
-        return self._spent < FREE_SECONDS + SHARE_OF_THE_TIME * (time.perf_counter() - self._start)
+        return self._spent < max(FREE_SECONDS, SHARE_OF_THE_TIME * (time.perf_counter() - self._start))
 
     def _trace(self, wanted: bool) -> None:
         if wanted != self._is_tracing:
@@ -138,7 +145,7 @@ class Watch:
     # What hooks.py calls.
 
     def module_defined(self, parent: nn.Module, name: str, module: nn.Module | None) -> None:
-        if module is not None and module.__hash__ and module not in self._defined_at:
+        if module is not None and module not in self._defined_at:
             self._defined_at[module] = places.here()
 
     def loader(self, _: object, loader: Any) -> None:
@@ -151,7 +158,21 @@ class Watch:
         module = args[0]
         if self._depth or not (module._modules or module._parameters):
             return None
+        if self._may_pass_over():
+            self._depth = 1
+            return PASSED_OVER
         return self.safely(self._before_model)(module, _first_tensor([args[1:], kwargs]))
+
+    def after_module(self, noted: Any, outputs: Any) -> None:
+        self._depth = 0
+        if noted is not PASSED_OVER:
+            self.safely(self._after_model)(*noted, outputs)
+
+    def _may_pass_over(self) -> bool:
+        """Decide for the step that now begins, which is then left alone up to its backward pass."""
+        is_routine = self._progress and not self._progress.is_needed and not self._updates.is_following
+        self.is_passing_over = bool(is_routine and torch.is_grad_enabled() and not self._has_time())
+        return self.is_passing_over
 
     def _before_model(self, module: nn.Module, inputs: Tensor | None) -> Any:
         if module not in self._has_weights:
@@ -166,16 +187,14 @@ class Watch:
         self._calls += 1
         if self._calls > TRACED_CALLS:
             self._trace(False)
-        is_wanted = not torch.is_grad_enabled() or self._has_time()
-        self._pass, self._latest_model = Pass.of(model, inputs if is_wanted else None, places.here()), model
+        self._pass, self._latest_model = Pass.of(model, inputs, places.here()), model
         if inputs is not None and inputs.ndim and torch.is_grad_enabled():
             self._shape = tuple(inputs.shape)
         self._depth += 1
         return model, self._pass, model is module
 
-    def after_model(self, noted: tuple[nn.Module, Pass, bool], outputs: Any) -> None:
-        model, one, is_over = noted
-        self._depth, self._pass = 0, None if is_over else one
+    def _after_model(self, model: nn.Module, one: Pass, is_over: bool, outputs: Any) -> None:
+        self._pass = None if is_over else one
         if (tensor := _first_tensor(outputs)) is not None and tensor.grad_fn:
             one.has_gradients = True
             tensor.grad_fn.register_prehook(lambda _: setattr(one, "was_trained_on", True))
@@ -235,6 +254,13 @@ class Watch:
             self._tell(passes.after_update())
 
     def before_backward(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if self.is_passing_over and self._progress:
+            self._progress.count_step()
+            self._may_pass_over()
+            return None
+        return self.safely(self._before_backward)(args, kwargs)
+
+    def _before_backward(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         self._trace(False)
         given = args[0] if args else kwargs["tensors"]
         losses = [given] if isinstance(given, Tensor) else list(given)
@@ -289,10 +315,11 @@ class Watch:
         class_loss, self._class_loss = self._class_loss, None
         if self._progress and (self._recorded is None or self._trained_at.get(self._recorded) == self._backwards):
             self._record(self._progress, losses[0], class_loss)
+        self._may_pass_over()
 
     def _record(self, progress: Progress, total: Tensor, class_loss: tuple[str, Tensor, Tensor, Tensor] | None) -> None:
         name, loss, given, targets = class_loss or ("", total, total, total)
-        if class_loss and self._has_time() and (self._is_alone() or not name.startswith("BCE")):
+        if class_loss and (self._is_alone() or not name.startswith("BCE")):
             progress.note_answers(given.detach(), targets.detach(), 0.5 if name == "BCELoss" else 0)
         value = float((loss if loss.ndim == 0 else total).detach().mean())
         progress.after_backward(value, len(given) if class_loss and given.ndim else (*self._shape, 1)[0])

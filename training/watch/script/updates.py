@@ -24,6 +24,7 @@ def _has_gradient(weight: Tensor) -> bool:
 class Track:
     weight: Tensor
     last_seen: Tensor | None  # until it is no longer needed
+    sightings: int = 0  # in a graph; an update by hand may make a new tensor for each
     passes: int = 0
     gradients: int = 0  # passes that left it one
     has_moved: bool = False
@@ -33,6 +34,10 @@ class Track:
     wasted: int = 0  # gradients that were wiped unused
     is_served: bool = False  # an optimiser has taken a step with its gradient
     has_an_optimiser: bool = False
+
+    @property
+    def is_idle(self) -> bool:
+        return self.sightings > 2 and not (self.has_moved or self.is_served)
 
     def before_backward(self) -> None:
         assert self.last_seen is not None
@@ -58,11 +63,16 @@ class Updates:
         self._following: list[Track] = []
         self.optimiser_steps = 0
 
+    @property
+    def is_following(self) -> bool:
+        return bool(self._following)
+
     def follow(self, weights: Iterable[Tensor]) -> None:
         for weight in weights:
             if weight not in self.tracks:
                 self.tracks[weight] = Track(weight, weight.detach().clone())
                 self._following.append(self.tracks[weight])
+            self.tracks[weight].sightings += 1
 
     def forget(self, weights: Iterable[Tensor]) -> None:
         for weight in weights:
@@ -113,7 +123,7 @@ class Updates:
                 text=f"The gradients of {self._listed(piling)} have piled up over {PILED_UP + 1} updates, so each step "
                 "repeats all the earlier ones. Call optimiser.zero_grad() once for each update.",
             )
-        idle = [track for track in self._following if not (track.has_moved or track.is_served)]
+        idle = [track for track in self._following if track.is_idle]
         is_passed_over = self.optimiser_steps >= PASSED_OVER
         still = [one for one in idle if one.wasted >= WASTED or (is_passed_over and one.gradients >= PASSED_OVER)]
         if still and is_the_only_model:
@@ -124,5 +134,5 @@ class Updates:
         for track in self.tracks.values():
             if not track.has_moved:
                 track.before_backward()
-        if still := [one for one in self.tracks.values() if one.gradients > 2 and not (one.has_moved or one.is_served)]:
+        if still := [one for one in self.tracks.values() if one.gradients > 2 and one.is_idle]:
             yield self._no_update(still)
