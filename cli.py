@@ -128,7 +128,7 @@ def read(
         else:
             text = result["text"].replace("\n", " / ")
             doubt = "not sure, " if result["status"] == "unsure" else ""
-            print(f"{result['source']}: {text} ({doubt}{result['confidence']:.1%})")
+            print(f"{result['source']}: {text} ({doubt}{result['confidence']:.1%}) {result.get('reason', '')}".rstrip())
     raise typer.Exit(int(failed))
 
 

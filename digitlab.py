@@ -22,6 +22,7 @@ class Result(NamedTuple):
     status: Literal["ok", "unsure", "blank"]
     text: str
     confidence: float
+    reason: str = ""  # why it is unsure, where that is not its confidence
 
 
 def train(

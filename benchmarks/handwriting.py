@@ -14,7 +14,7 @@ import numpy as np
 import typer
 from PIL import Image, ImageDraw
 
-from core.ink import extra_data
+from core.ink import extra_data, synthesis
 from core.ink.extra_data import Sample
 from core.ink.pictures import Picture
 from core.ink.pieces import Ink
@@ -23,6 +23,7 @@ from core.ink.strokes import Drawing, Stroke
 from core.models.model import load, locate
 from core.paths import DEFAULT_MODEL
 from core.runs import store
+from training.handwriting.composing import compose
 
 Case = tuple[Ink, str]
 DOODLE = "doodle"
@@ -35,10 +36,6 @@ def held_out(name: str) -> set[str]:
 def unseen(path: Path) -> list[Sample]:
     writers = held_out(path.name)
     return [sample for sample in extra_data.load(path).samples if sample.writer in writers]
-
-
-def drawing(strokes: list[Stroke]) -> Drawing:
-    return Drawing([stroke.tolist() for stroke in strokes])
 
 
 def unit(sample: Sample) -> list[Stroke]:
@@ -62,26 +59,21 @@ def painted(strokes: list[Stroke], rng: np.random.Generator) -> Picture:
     return Picture.open(file)
 
 
-def numbers(samples: list[Sample], rng: np.random.Generator) -> Iterator[tuple[list[Stroke], str]]:
-    """Real pen digits set side by side, in one to three lines."""
-    for _ in range(150):
-        strokes, lines = [], []
-        for row in range(rng.integers(1, 4)):
-            chosen, left = [samples[index] for index in rng.integers(len(samples), size=rng.integers(2, 7))], 0.0
-            for sample in chosen:
-                size, top = rng.uniform(0.8, 1.1), row * 1.6 + rng.uniform(0, 0.15)
-                strokes += [stroke * size + [left, top] for stroke in unit(sample)]
-                left += np.concatenate(unit(sample))[:, 0].max() * size + rng.uniform(0.08, 0.45)
-            lines.append("".join(str(sample.label) for sample in chosen))
-        yield strokes, "\n".join(lines)
+def other_device(sample: Sample, rng: np.random.Generator) -> Case:
+    """A stand-in, since all our strokes are from one tablet: coarse and shaky, and one in ten in a made-up style."""
+    strokes = synthesis.digit(sample.label, rng) if rng.random() < 0.1 else synthesis.vary(list(sample.ink), rng)
+    return Drawing(synthesis.roughened(strokes, rng)), str(sample.label)
 
 
 def cases(data: Path) -> Iterator[tuple[str, list[Case]]]:
     rng = np.random.default_rng(0)
     pen = unseen(data / "strokes/pendigits.jsonl")
-    yield "pen digits", [(drawing(list(one.ink)), str(one.label)) for one in pen]
+    yield "pen digits", [(Drawing(list(one.ink)), str(one.label)) for one in pen]
     yield "the same, painted into files", [(painted(unit(one), rng), str(one.label)) for one in pen[::2]]
-    yield "the same, set in lines: lines right", [(drawing(ink), text) for ink, text in numbers(pen, rng)]
+    yield "the same, made rough: a stand-in for other devices", [other_device(one, rng) for one in pen * 2]
+    written = [(list(one.ink), one.label) for one in pen]
+    numbers = [compose(lambda: written[rng.integers(len(written))], rng) for _ in range(150)]
+    yield "the same, set in lines: lines right", [(Drawing(strokes), text) for strokes, _, text in numbers]
     writers, scans = held_out("scans.zip"), extra_data.picture_files(data / "pictures/scans.zip")
     yield (
         "scanned cells",
@@ -95,7 +87,7 @@ def cases(data: Path) -> Iterator[tuple[str, list[Case]]]:
     ]
     yield "photos and paint files of one digit", [case for case in photos if len(case[1]) == 1]
     yield "photos of several digits: lines right", [case for case in photos if len(case[1]) > 1]
-    yield "doodles", [(drawing(list(one.ink)), DOODLE) for one in unseen(data / "strokes/doodles.jsonl")]
+    yield "doodles", [(Drawing(list(one.ink)), DOODLE) for one in unseen(data / "strokes/doodles.jsonl")]
 
 
 def main(
@@ -103,7 +95,7 @@ def main(
 ) -> None:
     """DATA holds strokes/pendigits.jsonl, strokes/doodles.jsonl, pictures/scans.zip and pictures/photos/labels.csv."""
     network = load(locate(model))
-    print("| input | count | right | called unsure |\n|---|---|---|---|")
+    print("| input | count | right | called unsure | wrong and `ok` | mean confidence |\n|---|---|---|---|---|---|")
     for name, group in cases(data):
         results = [(read(ink, network).summary(), truth) for ink, truth in group]
         lines = [
@@ -111,7 +103,13 @@ def main(
         ]
         right = np.mean([a == b for a, b in lines] if "lines" in name else [r["text"] == truth for r, truth in results])
         unsure = np.mean([result["status"] == "unsure" for result, _ in results])
-        print(f"| {name} | {len(lines):,} | {'' if name == 'doodles' else f'{right:.1%}'} | {unsure:.1%} |", flush=True)
+        wrong = np.mean([result["status"] == "ok" and result["text"] != truth for result, truth in results])
+        confidence = np.mean([result["confidence"] for result, _ in results])
+        shares = [
+            "" if name == "doodles" else f"{right:.1%}",
+            *(f"{share:.1%}" for share in (unsure, wrong, confidence)),
+        ]
+        print(f"| {name} | {len(lines):,} | {' | '.join(shares)} |", flush=True)
         if mistakes and name != "doodles":
             print([(truth, result["text"]) for result, truth in results if result["text"] != truth])
 

@@ -10,6 +10,7 @@ ASSETS = ROOT / "assets"
 PRESETS = ASSETS / "presets"
 SHIPPED = ASSETS / "models"
 OTHER_SEEDS = ASSETS / "seeds"  # of the twins
+LAYOUT_WEIGHTS = ASSETS / "layout.npz"
 INK_GRAPH = ASSETS / "ink.onnx"
 PACKAGE = __name__.removesuffix("core.paths")  # "digitlab." once installed, and empty in a checkout
 COMMAND = "digitlab" if PACKAGE else "python cli.py"

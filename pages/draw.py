@@ -66,7 +66,11 @@ def from_test_set(entry: Entry, centre: bool) -> Shown:
 
 SOURCES = {"Canvas": from_canvas, "Photo": from_photo, "Test images": from_test_set}
 
-address.title("Draw a digit")
+with st.container(gap=None):
+    address.title("Draw a digit")
+    with st.container(horizontal=True, gap="xxsmall", vertical_alignment="center", key="purpose"):
+        st.markdown("**Digit Lab** shows how a network learns to read.", width="content")
+        st.page_link("pages/train.py", label="Train your own in seconds", icon=":material/arrow_forward:")
 canvas.take_linked_drawing()
 with st.container(horizontal=True, gap="medium", key="cards"):
     ink_card = st.container(width=CANVAS)
@@ -80,11 +84,6 @@ with model_card:
         st.caption(escape_markdown(entry.facts()))
     over_time = st.container()
     panel("maps")
-    st.caption(
-        "Each tile is one filter's response across the image: orange is positive, blue negative."
-        if entry.network.map_names
-        else "This network has no feature maps to show."
-    )
 
 with ink_card:
     source = st.segmented_control(

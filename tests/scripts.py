@@ -155,7 +155,7 @@ CASES = [
     ("class", "diverged", ("lr=0.01", "lr=3")),
     ("class", "at-chance", ("lr=0.01", "lr=1e-7")),
     ("class", "identical-units", ("optimiser =", "[nn.init.zeros_(p) for p in model.parameters()]\noptimiser =")),
-    ("class", "lost-class", ("self.fc2(x), dim", "self.fc2(x).masked_fill(torch.arange(10) == 4, -1e3), dim")),
+    ("class", "lost-class", ("model(x), y)\n", "model(x), y, ignore_index=4)\n")),
     ("sequential", "softmax-twice", ("32, 10))", "32, 10), nn.Softmax(1))")),
     ("sequential", "stacked-linear", (" nn.ReLU(),", "")),
     ("sequential", "eval-in-train-mode", ("model.eval()", ""), ("nn.BatchNorm1d(32)", "nn.Dropout()")),

@@ -74,7 +74,7 @@ def test_validation_holds_out_whole_writers(pen):
     used = mix.used[-1]
     writers = [name for name in used.held_out if name != "house"]
     assert len(used.held_out) == 4 and used.digits == 200 - 10 * len(writers)
-    assert len(mix.training.labels) == 59_000 + 35 + 2 * used.digits + 6 * used.not_digits
+    assert len(mix.training.labels) == 59_000 + 35 + 2 * used.digits + 12 * used.not_digits
     assert len(mix.calibration.labels) == 1_000 + 201 - used.digits - used.not_digits
 
 

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageOps
 
+import digitlab
 from core import mnist
 from core.errors import LabError
 from core.ink.paper import ink_in
@@ -15,7 +16,7 @@ from core.ink.pictures import Picture
 from core.ink.reading import read
 from core.ink.strokes import Drawing
 from core.models import model
-from tests.handwriting import DIGITS, HOUSE, encoded, strokes_of, written
+from tests.handwriting import DIGITS, HOUSE, arc, encoded, strokes_of, written
 
 TEXT = "2750\n4836"
 numbers = st.lists(st.text("0123456789", min_size=1, max_size=5), min_size=1, max_size=3).map("\n".join)
@@ -44,7 +45,7 @@ def test_written_numbers_are_read_with_any_pen(text, pen):
 @given(st.lists(st.lists(st.lists(st.integers(-5, 5), min_size=2, max_size=2), max_size=4), max_size=8))
 def test_any_strokes_get_an_answer(strokes):
     status, text = reading(strokes)
-    assert (status == "blank") == (text == "") == (not any(strokes))
+    assert (status == "blank") == (not any(strokes)) and (text or status != "ok")
 
 
 def test_a_doodle_is_unsure_and_keeps_a_guess():
@@ -169,3 +170,50 @@ def test_a_blank_picture(picture):
 def test_a_bad_picture_names_its_fault(content, message):
     with pytest.raises(LabError, match=message):
         reading(content())
+
+
+RING = arc(30, 50, 28, 50, 0, 360)
+
+
+@pytest.mark.parametrize(
+    ("strokes", "text"),
+    [
+        *(([RING, [[30 + x, 50 - y], [30 - x, 50 + y]]], "0") for x, y in [(20, 35), (40, 70), (0, 60), (-25, 45)]),
+        ([arc(30, 20, 20, 20, 0, 360), arc(30, 73, 26, 27, 0, 360)], "8"),
+        ([DIGITS["5"][0], [[14, -14], [60, -16]]], "5"),
+        ([*DIGITS["2"], *(np.array(stroke) * 0.3 + [80, 70] for stroke in DIGITS["7"])], "27"),
+    ],
+)
+def test_slashes_floating_parts_and_small_digits(strokes, text):
+    assert reading(strokes) == ("ok", text)
+
+
+@pytest.mark.parametrize("mark", [[[112, 140]], arc(112, 138, 3, 3, 0, 360), [[-10, 90], [25, 90]]], ids=len)
+def test_a_point_or_a_sign_makes_a_reading_unsure_and_says_why(mark):
+    result = digitlab.read([*strokes_of("27"), mark])
+    assert result[:2] == ("unsure", "27") and "a point, a sign" in result.reason
+
+
+def test_a_clear_digit_is_sure_and_a_dot_is_none():
+    assert min(digitlab.read(strokes).confidence for strokes in DIGITS.values()) > 0.99
+    assert reading([[[150, 150], [150.5, 150.5]]]) == ("unsure", "")
+
+
+def test_light_colours_count_beside_dark_ones():
+    image = written("123", pen=12)
+    for digit, colour in ((1, "yellow"), (2, "cyan")):
+        ImageDraw.Draw(image).line([(2 * x, 2 * y) for x, y in strokes_of("123")[digit]], colour, 12, "curve")
+    assert reading(image) == ("ok", "123")
+
+
+def test_small_writing_on_a_page_on_a_dark_table():
+    page = ImageOps.expand(written(TEXT, 190, 90, "L", pen=2, zoom=0.4), 120, 190).rotate(5, expand=True, fillcolor=50)
+    table = np.asarray(ImageOps.expand(page, (200, 350, 180, 60), 50))
+    assert reading(Image.fromarray(table.astype(np.uint8))) == ("ok", TEXT)
+
+
+def test_three_zeros_that_touch():
+    image = Image.new("L", (700, 320), 255)
+    for left, digit in ((30, "1"), (170, "0"), (284, "0"), (398, "0")):
+        ImageDraw.Draw(image).line([(2 * x + left, 2 * y + 60) for x, y in DIGITS[digit][0]], 0, 8, "curve")
+    assert reading(image)[1] == "1000"

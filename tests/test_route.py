@@ -22,7 +22,7 @@ def post(server, body, visitor="ann"):
 
 def test_the_route_reads_strokes(server):
     status, answer = post(server, {"strokes": strokes_of("42")})
-    assert status == 200 and answer == {"status": "ok", "text": "42", "confidence": pytest.approx(0.9, abs=0.1)}
+    assert status == 200 and answer == {"status": "ok", "text": "42", "confidence": pytest.approx(1, abs=0.03)}
     _, answer = post(server, {"strokes": strokes_of("3"), "model": "small", "detail": True})
     assert sum(answer["digits"][0]["probs"]) == pytest.approx(1)
     assert [maps["shape"] for maps in answer["digits"][0]["maps"]] == [[8, 26, 26], [16, 8, 8]]

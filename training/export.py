@@ -16,6 +16,7 @@ from core.mnist import CLASSES, IMAGE_SHAPE
 from core.models.model import PRODUCER, UNSURE_KEY
 from core.recipes import layers
 from core.recipes.recipe import Recipe
+from core.runs.record import Calibration
 
 OPSET, IR_VERSION = 20, 9
 ONE_NODE = {
@@ -97,7 +98,9 @@ def _described(name: str, shape: layers.Shape) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["N", *shape])
 
 
-def export(network: nn.Sequential, recipe: Recipe, unsure_below: float | None = None, compact: bool = False) -> bytes:
+def export(
+    network: nn.Sequential, recipe: Recipe, calibration: Calibration | None = None, compact: bool = False
+) -> bytes:
     """A compact file keeps its weights in 16 bits."""
     modules = dict(network.eval().named_children())
     graph, maps, flowing = Graph(compact), [], ["image"]
@@ -107,7 +110,11 @@ def export(network: nn.Sequential, recipe: Recipe, unsure_below: float | None = 
         if stage.layer.show or (norm and norm.layer.show):
             maps.append(_described(stage.name, stage.output_shape))
         flowing += [stage.name] * (2 if norm else 1)
-    graph.add("Identity" if recipe.layers[-1].type == "softmax" else "Softmax", flowing[-1:], "probs")
+    scores = flowing[-2 if recipe.ends_in_softmax else -1]
+    if calibration:
+        scores = graph.add("Mul", [scores, graph.constant("sharpness", calibration.sharpness)], "calibrated")
+    is_done = recipe.layers[-1].type == "softmax" and not calibration
+    graph.add("Identity" if is_done else "Softmax", [scores if calibration else flowing[-1]], "probs")
 
     inputs, outputs = [_described("image", IMAGE_SHAPE)], [_described("probs", (CLASSES,)), *maps]
     model = helper.make_model(
@@ -116,6 +123,6 @@ def export(network: nn.Sequential, recipe: Recipe, unsure_below: float | None = 
         ir_version=IR_VERSION,
         producer_name=PRODUCER,
     )
-    if unsure_below is not None:
-        helper.set_model_props(model, {UNSURE_KEY: str(unsure_below)})
+    if calibration:
+        helper.set_model_props(model, {UNSURE_KEY: str(calibration.unsure_below)})
     return model.SerializeToString()

@@ -2,6 +2,7 @@
 
 from typing import IO, Any
 
+import cv2
 import numpy as np
 import pillow_heif
 from numpy.typing import NDArray
@@ -17,39 +18,50 @@ SUFFIXES = ("png", "jpg", "jpeg", "jfif", "webp", "gif", "bmp", "tif", "tiff", "
 MAX_PICTURE_BYTES = 200_000_000
 MAX_PIXELS, MAX_SIDE = 120_000_000, 65_535
 STRIP_PIXELS = 1_000_000
-SHORTEST, LONGEST = 112, 1024  # the longer side is brought into this range
+SHORTEST, LONGEST = 112, 1024  # pixels, at least on the shorter side and at most on the longer
+FAINT_COLOUR = 60  # of 255; ruled lines and shadows differ from the paper by less
 
 
 def _on_a_background(picture: Image.Image) -> Image.Image:
     """Ink on nothing gets a background that contrasts with it; a page with see-through margins gets its own."""
-    grey, alpha = np.asarray(picture).transpose(2, 0, 1)
+    grey, alpha = np.asarray(picture.convert("LA")).transpose(2, 0, 1)
     solid = grey[alpha >= max(alpha.max() // 2, 1)]
     if not solid.size:
-        return picture.getchannel("L")
+        return picture.convert("RGB")
     usual = int(np.median(solid))
     is_a_page = solid.size > 0.4 * grey.size and np.ptp(solid) > 50
-    background = Image.new("L", picture.size, usual if is_a_page else 255 * (usual < 128))
-    background.paste(picture.getchannel("L"), mask=picture.getchannel("A"))
-    return background
+    level = usual if is_a_page else 255 if usual < 128 else 0
+    return Image.alpha_composite(Image.new("RGBA", picture.size, (level, level, level)), picture).convert("RGB")
+
+
+def _colour_as_contrast(colours: NDArray[np.uint8]) -> Grey:
+    """Yellow on white is nearly as light as the paper. So what differs strongly in hue is moved away from it."""
+    grey = cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY)
+    thumbnail = cv2.resize(colours, (48, 48), interpolation=cv2.INTER_NEAREST)
+    paper = cv2.resize(cv2.medianBlur(thumbnail, 31), grey.shape[::-1])
+    red, green, blue = cv2.split(cv2.subtract(colours, paper, dtype=cv2.CV_16S))
+    hue = np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue)
+    extra = (hue - FAINT_COLOUR).clip(0)
+    return (grey - extra if np.median(thumbnail.max(2)) > 110 else grey + extra).clip(0, 255).astype(np.uint8)
 
 
 def _working_size(picture: Image.Image) -> tuple[int, int]:
-    scale = min(max(SHORTEST, max(picture.size)), LONGEST) / max(picture.size)
+    scale = min(max(SHORTEST / min(picture.size), 1), LONGEST / max(picture.size))
     return max(round(picture.width * scale), 1), max(round(picture.height * scale), 1)
 
 
-def _to_grey(strip: Image.Image) -> Image.Image:
+def _in_a_plain_mode(strip: Image.Image) -> Image.Image:
     if strip.mode.startswith(("I", "F")):  # more than 8 bits, which "L" would clip
         return Image.fromarray(np.nan_to_num(np.asarray(strip, np.float32)))
-    return strip.convert("RGBA").convert("LA") if strip.has_transparency_data else strip.convert("L")
+    return strip.convert("RGBA" if strip.has_transparency_data else "L" if strip.mode in ("1", "L") else "RGB")
 
 
-def _reduced_to_grey(picture: Image.Image) -> Image.Image:
+def _reduced(picture: Image.Image) -> Image.Image:
     """Shrink by a whole factor, a strip at a time: each conversion of the whole picture would be another copy of it."""
     factor = max(max(picture.size) // (2 * LONGEST), 1)
     rows = max(STRIP_PIXELS // (picture.width * factor), 1) * factor
     boxes = ((0, top, picture.width, min(top + rows, picture.height)) for top in range(0, picture.height, rows))
-    return Image.fromarray(np.vstack([np.asarray(_to_grey(picture.crop(box)).reduce(factor)) for box in boxes]))
+    return Image.fromarray(np.vstack([np.asarray(_in_a_plain_mode(picture.crop(box)).reduce(factor)) for box in boxes]))
 
 
 def _damaged(error: Exception) -> LabError:
@@ -62,14 +74,15 @@ def shrunk_to_grey(picture: Image.Image) -> Grey:
         picture.load()
     except Exception as error:  # each of Pillow's decoders has errors of its own
         raise _damaged(error) from None
-    grey = _reduced_to_grey(picture)
-    grey.getexif()[ExifTags.Base.Orientation] = picture.getexif().get(ExifTags.Base.Orientation, 1)
-    ImageOps.exif_transpose(grey, in_place=True)
-    if grey.mode == "F":
-        levels = np.asarray(grey)
-        grey = Image.fromarray((levels.clip(0) * (255 / max(levels.max(), 1e-9))).astype(np.uint8))
-    grey = grey.resize(_working_size(grey), Image.Resampling.BICUBIC)
-    return np.asarray(_on_a_background(grey) if grey.mode == "LA" else grey)
+    small = _reduced(picture)
+    small.getexif()[ExifTags.Base.Orientation] = picture.getexif().get(ExifTags.Base.Orientation, 1)
+    ImageOps.exif_transpose(small, in_place=True)
+    if small.mode == "F":
+        levels = np.asarray(small)
+        small = Image.fromarray((levels.clip(0) * (255 / max(levels.max(), 1e-9))).astype(np.uint8))
+    small = small.resize(_working_size(small), Image.Resampling.BICUBIC)
+    pixels = np.asarray(_on_a_background(small) if small.mode == "RGBA" else small)
+    return _colour_as_contrast(pixels) if pixels.ndim == 3 else pixels
 
 
 def from_array(values: NDArray[Any]) -> Grey:
@@ -103,7 +116,7 @@ def decode(file: IO[bytes]) -> Grey:
         picture = Image.open(file, formats=FORMATS)
         if picture.width * picture.height > MAX_PIXELS or max(picture.size) > MAX_SIDE:
             raise Image.DecompressionBombError
-        picture.draft("L", _working_size(picture))
+        picture.draft(None, _working_size(picture))
         return shrunk_to_grey(picture)
     except Image.DecompressionBombError:
         limit = f"{MAX_PIXELS // 10**6} megapixels, or {MAX_SIDE:,} pixels a side"

@@ -1,26 +1,32 @@
 """Group pieces of ink into digits, and digits into lines.
 
-Geometry settles the clear cases. Where two pieces could be one digit or two, such as the halves of an open 4,
-the model reads them both ways and the more confident reading wins.
+Each candidate gets the log-odds that it is exactly one digit, from the network's confidence and from its geometry,
+by a tiny network that was fitted on composed numbers. The grouping with the highest sum wins.
 """
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from core.ink.pieces import Boxes, Drawn, Ink, union
-from core.mnist import Images
+from core import paths
+from core.ink import candidates
+from core.ink.candidates import Candidate, Pieces
+from core.ink.pieces import Boxes, Drawn, Ink
+from core.mnist import CLASSES, Images
 
-Pieces = tuple[int, ...]  # of pieces
 Classify = Callable[[Images], NDArray[np.float32]]
-
-FRAGMENT = 0.45  # of a neighbour's height: anything shorter is a part of it, if it is near
-NEAR = 0.35  # of the taller one's height
-WIDEST = 1.6  # a digit's width over its height
-DOUBTFUL, CONVINCING = 0.55, 0.8
-MAX_TRIALS = 400  # pairs read both ways, so that a page of scribbles stays quick
+# The log-odds of what else a candidate can be: a scribble, or a small mark that is left out. A cut has a price too.
+SCRIBBLE, MARK, CUT = -3.0, -1.0, -5.0
+WORTH_CUTTING = 2
+GUESS = 0.3  # the most confidence that a scribble's reading can have
+SUREST = 7.0  # log-odds, beyond which a network's confidence says nothing more
+MAX_CUTS_TRIED = 1500
+CERTAIN = np.eye(CLASSES, dtype=np.float32)[4]
+ALONE = candidates.geometry(Candidate((0,), np.array([0, 0, 0.7, 1]), 1), None)
 
 
 class Digit(NamedTuple):
@@ -28,131 +34,114 @@ class Digit(NamedTuple):
     box: Boxes
     drawn: Drawn
     probs: NDArray[np.float32]
+    grouping: float = 1  # the probability that just this ink is one digit
 
     @property
     def confidence(self) -> float:
-        return float(self.probs.max())
+        return float(self.probs.max()) * self.grouping
 
 
-def _gaps(boxes: Boxes) -> NDArray[np.float64]:
-    """The gap between each two boxes, across and down, negative where they overlap. [2, N, N]"""
-    low, high = boxes[:, :2].T, boxes[:, 2:].T
-    return np.maximum(low[:, :, None], low[:, None]) - np.minimum(high[:, :, None], high[:, None])
+class Part(NamedTuple):
+    """Some ink, and what it is taken for."""
+
+    candidate: Candidate
+    digit: Digit | None = None  # None for a mark, and for a scribble that the network has not been shown
+    chance: float = 1
+    is_a_mark: bool = False
 
 
-def _attach_fragments(boxes: Boxes) -> list[Pieces]:
-    """Bars, feet, dots and broken-off bits join the nearest piece that is much taller, or that surrounds them."""
-    widths, heights = (boxes[:, 2:] - boxes[:, :2]).T
-    across, down = _gaps(boxes)
-    apart = np.hypot(across.clip(0), down.clip(0))
-    small_and_near = (heights[:, None] < FRAGMENT * heights) & (apart <= NEAR * heights)
-    inside = (across <= -0.9 * widths[:, None]) & (down <= -0.9 * heights[:, None]) & (heights[:, None] < heights)
-    # Between boxes that overlap, the wider overlap counts as the nearer.
-    distance = np.where(small_and_near | inside, apart + 0.2 * across.clip(max=0), np.inf)
-    owner = np.arange(len(boxes))
-    for piece in np.argsort(-heights):
-        if np.isfinite(distance[piece].min()):
-            owner[piece] = owner[distance[piece].argmin()]
-    return [tuple(np.flatnonzero(owner == root).tolist()) for root in np.unique(owner)]
+class Option(NamedTuple):
+    score: float
+    parts: list[Part]
+
+
+@cache
+def _weights() -> list[NDArray[np.float32]]:
+    with np.load(paths.LAYOUT_WEIGHTS) as arrays:
+        return list(arrays.values())
+
+
+def facts(ink: Ink, geometry: list[float], probs: NDArray[np.float32]) -> list[float]:
+    """A mere line reads as a sure 1, so that answer is weaker evidence than another."""
+    top = float(probs.max())
+    sureness = min(math.log(top / max(1 - top, 1e-9)), SUREST) / SUREST
+    return [sureness, probs[1], probs[0], ink.is_picture, *geometry]
+
+
+def _log_odds(known: list[float]) -> float:
+    hidden, bias, last, last_bias = _weights()
+    return float((last @ np.tanh(hidden @ known + bias) + last_bias)[0])
 
 
 class Layout:
     def __init__(self, ink: Ink, classify: Classify) -> None:
-        self._ink, self._classify = ink, classify
-        self._read: dict[Pieces, Digit] = {}
-        self._trials = 0
+        self._ink, self._classify, self._cuts_tried = ink, classify, 0
 
-    def digit(self, pieces: Pieces) -> Digit:
-        if pieces not in self._read:
-            drawn = self._ink.draw(pieces)
-            self._read[pieces] = Digit(pieces, union(self._ink.boxes, pieces), drawn, self._classify(drawn.centred)[0])
-        return self._read[pieces]
+    def _digit(self, pieces: Pieces, box: Boxes, is_cut: bool = False) -> Digit:
+        drawn = self._ink.draw(pieces, (box[0], box[2]) if is_cut else None)
+        return Digit(pieces, box, drawn, self._classify(drawn.centred)[0])
 
-    def lines(self) -> list[list[Digit]]:
-        if len(self._ink.boxes) <= 1:
-            return [self._cut(self.digit((0,)))] if len(self._ink.boxes) else []
-        groups = _attach_fragments(self._ink.boxes)
-        while len(groups) > 1 and (joined := self._join_once(groups)):
-            groups = joined
-        digits = self._without_strays([self.digit(group) for group in groups])
-        return _in_lines([part for digit in digits for part in self._cut(digit)])
+    def _may_be_a_mark(self, one: Candidate, neighbour: Candidate) -> bool:
+        """A picture has dirt anywhere. With a pen, what is small and over or under a digit is a part of it."""
+        if self._ink.is_picture:
+            return one.size < 0.5 * neighbour.tallest or self._ink.on_the_edge(one.pieces)
+        is_beside = candidates.relation(one.box, neighbour.box)[1] < 0.5
+        return bool(one.size < 0.12 * neighbour.tallest or (is_beside and one.height < 0.3 * neighbour.tallest))
 
-    def _join_once(self, groups: list[Pieces]) -> list[Pieces] | None:
-        """Join the neighbours that read better as one. None when there are no such."""
-        boxes = np.array([union(self._ink.boxes, group) for group in groups])
-        sizes = boxes[:, 2:] - boxes[:, :2]
-        across, down = _gaps(boxes)
-        width, height = sizes[:, 0, None] + sizes[:, 0] + across, sizes[:, 1, None] + sizes[:, 1] + down
-        taller = np.maximum(sizes[:, 1, None], sizes[:, 1]) + 1e-300
-        gap = np.maximum(across, down) / taller
-        offers = []
-        for first, second in np.argwhere(np.triu((gap < NEAR) & (width <= WIDEST * height), 1))[:MAX_TRIALS]:
-            unlike = min(sizes[[first, second], 1]) < 0.65 * taller[first, second]
-            if (gain := self._gain_of_joining(groups[first], groups[second], gap[first, second], unlike)) is not None:
-                offers.append((gain, first, second))
-        if not offers:
-            return self._all_as_one(groups, gap)
-        remaining = dict(enumerate(groups))
-        joined = []
-        for _, first, second in sorted(offers, reverse=True):
-            if first in remaining and second in remaining:
-                joined.append(tuple(sorted(remaining.pop(first) + remaining.pop(second))))
-        return [*remaining.values(), *joined]
+    def _cut(self, one: Candidate, to_beat: float) -> Iterator[Option]:
+        """Digits that touch in a picture: the cuts whose least convincing part is the most so."""
+        columns = np.linspace(one.box[0], one.box[2], round(8 * one.width / one.height) + 1)
+        best = {0: Option(math.inf, [])}  # by the column that it ends at
+        for start in range(len(columns) - 1):
+            for end in range(start + 2, min(start + 10, len(columns))) if start in best else ():
+                if end - start == len(columns) - 1 or self._cuts_tried == MAX_CUTS_TRIED:
+                    continue
+                self._cuts_tried += 1
+                part = self._digit(one.pieces, np.array([columns[start], one.box[1], columns[end], one.box[3]]), True)
+                score = min(best[start].score, _log_odds(facts(self._ink, ALONE, part.probs)) + CUT)
+                if score > (best[end].score if end in best else to_beat):
+                    best[end] = Option(score, [*best[start].parts, Part(one, part)])
+        yield from filter(None, [best.get(len(columns) - 1)])
 
-    def _gain_of_joining(self, first: Pieces, second: Pieces, gap: float, unlike_heights: bool) -> float | None:
-        """How much better they read as one, or None where they read better apart or the trials are used up."""
-        if (both := tuple(sorted(first + second))) not in self._read:
-            if self._trials == MAX_TRIALS:
-                return None
-            self._trials += 1
-        apart, together = min(self.digit(first).confidence, self.digit(second).confidence), self.digit(both).confidence
-        # A gap speaks for two digits. Boxes that touch speak for one, and so do unlike heights.
-        touching = gap < 0.02
-        leaning = (0.15 if touching else -gap / 2) + (0.3 if unlike_heights else 0)
-        worth_it = together + leaning > apart and (together > DOUBTFUL or (touching and apart < DOUBTFUL))
-        return together - apart - 2 * gap if worth_it else None
+    def _options(self, one: Candidate, neighbour: Candidate | None) -> Iterator[Option]:
+        """What a candidate can be as a whole."""
+        geometry, score = candidates.geometry(one, neighbour), -math.inf
+        if _log_odds(facts(self._ink, geometry, CERTAIN)) > SCRIBBLE:  # else the reader need not be asked
+            digit = self._digit(one.pieces, one.box)
+            yield Option(score := _log_odds(facts(self._ink, geometry, digit.probs)), [Part(one, digit)])
+        if neighbour and self._may_be_a_mark(one, neighbour):
+            yield Option(MARK, [Part(one, is_a_mark=True)])
+        elif self._ink.is_picture and not one.parts and 0.8 < one.width / one.height < 8 and score < WORTH_CUTTING:
+            yield from self._cut(one, max(score, SCRIBBLE))
 
-    def _all_as_one(self, groups: list[Pieces], gap: NDArray[np.float64]) -> list[Pieces] | None:
-        """A digit in three or four pieces may have no two that read as anything."""
-        np.fill_diagonal(gap, np.inf)
-        if not 2 < len(groups) < 7 or gap.min(1).max() > NEAR:
-            return None
-        everything = tuple(sorted(sum(groups, ())))
-        apart = min(self.digit(group).confidence for group in groups)
-        return [everything] if apart < DOUBTFUL and self.digit(everything).confidence > CONVINCING else None
-
-    def _without_strays(self, digits: list[Digit]) -> list[Digit]:
-        """Beside real digits, specks and unreadable things that run off the picture are left out."""
-        real = [digit for digit in digits if digit.confidence > DOUBTFUL and not self._ink.on_the_edge(digit.pieces)]
-        sizes = [(digit.box[2:] - digit.box[:2]).max() for digit in real or digits]
-        usual = np.median([size for size in sizes if size >= 0.3 * max(sizes)])
-
-        def smallest(digit: Digit) -> float:  # every stroke but a tap was meant; a picture has smudges
-            return 0.1 if not self._ink.is_picture else 0.3 if digit.confidence > CONVINCING else 0.5
-
-        return [
-            digit
-            for digit in digits
-            if (digit.box[2:] - digit.box[:2]).max() >= smallest(digit) * usual
-            and not (real and digit.confidence < DOUBTFUL and self._ink.on_the_edge(digit.pieces))
+    def digits_and_marks(self) -> tuple[list[Digit], list[Candidate]]:
+        tree = candidates.tree(self._ink.boxes)
+        neighbours = candidates.neighbours(tree)
+        best: dict[Candidate, Option] = {}
+        for one in tree:
+            options = [
+                Option(SCRIBBLE * len(one.pieces) ** 0.6, [Part(one, chance=GUESS)]),
+                *self._options(one, neighbours.get(one)),
+            ]
+            if one.parts:
+                first, second = (best.pop(part) for part in one.parts)
+                if not all(part.is_a_mark for part in first.parts + second.parts) or one is not tree[-1]:
+                    options.append(Option(first.score + second.score, first.parts + second.parts))
+            score, parts = max(options, key=lambda option: option.score)
+            chance = 1 / sum(math.exp(option.score - score) for option in options)  # of this choice among them
+            best[one] = Option(
+                score, [part._replace(chance=part.chance * chance) for part in parts] if chance < 1 else parts
+            )
+        parts = best[tree[-1]].parts
+        digits = [
+            (part.digit or self._digit(part.candidate.pieces, part.candidate.box))._replace(grouping=part.chance)
+            for part in parts
+            if not part.is_a_mark
         ]
-
-    def _cut(self, digit: Digit) -> list[Digit]:
-        """Two digits that touch: a wide, unreadable mark whose halves both read well."""
-        left, top, right, bottom = digit.box
-        if not self._ink.is_picture or digit.confidence > DOUBTFUL or not 0.85 < (right - left) / (bottom - top) < 2.6:
-            return [digit]
-
-        def part(start: float, end: float) -> Digit:
-            drawn = self._ink.draw(digit.pieces, (start, end))
-            return Digit(digit.pieces, np.array([start, top, end, bottom]), drawn, self._classify(drawn.centred)[0])
-
-        cuts = [[part(left, x), part(x, right)] for x in np.linspace(left, right, 13)[3:-3]]
-        best = max(cuts, key=lambda parts: min(part.confidence for part in parts))
-        return best if min(part.confidence for part in best) > CONVINCING else [digit]
+        return digits, [part.candidate for part in parts if part.is_a_mark]
 
 
-def _in_lines(digits: list[Digit]) -> list[list[Digit]]:
+def in_lines(digits: list[Digit]) -> list[list[Digit]]:
     """From the left, each digit joins the line whose last digit it is most level with, so lines may slope."""
     lines: list[list[Digit]] = []
     for digit in sorted(digits, key=lambda digit: digit.box[0] + digit.box[2]):
@@ -168,7 +157,11 @@ def _in_lines(digits: list[Digit]) -> list[list[Digit]]:
 
 
 def main_pieces(ink: Ink) -> Pieces:
-    """All pieces but the specks, for ink that is known to be one digit."""
-    groups = _attach_fragments(ink.boxes)
-    sizes = [np.ptp(union(ink.boxes, group).reshape(2, 2), axis=0).max() for group in groups]
-    return sum((group for group, size in zip(groups, sizes, strict=True) if size > 0.3 * max(sizes)), ())
+    """All pieces but the far specks, for ink that is known to be one digit."""
+    whole = candidates.tree(ink.boxes)[-1]
+    while whole.parts:
+        small, large = sorted(whole.parts, key=lambda part: part.size)
+        if small.size > 0.3 * large.size or candidates.relation(small.box, large.box)[0] < 0.3:
+            break
+        whole = large
+    return whole.pieces

@@ -10,15 +10,16 @@ Strength = NDArray[np.float32]  # how much darker than the paper around it each 
 Mask = NDArray[np.uint8]  # 1 on ink
 
 FAINTEST_INK = 0.07
-# Shares of the strongest ink: a mark counts if it is strong somewhere, and reaches as far as it is weak.
-STRONG, WEAK = 0.55, 0.33
+# Shares of the strongest ink: a mark counts if it is firm somewhere, and reaches as far as it is weak.
+STRONG, FIRM, WEAK = 0.55, 0.5, 0.33
+EDGE = 0.52  # of the strength of the stroke itself
 
 
 def _dark_on_light(grey: Grey) -> Grey:
     """Ink is the finest thing that departs from the local median one way only. A page on a table is coarser."""
     scale = min(256 / max(grey.shape), 1)
     small = cv2.resize(grey, [max(round(side * scale), 1) for side in grey.shape[::-1]], interpolation=cv2.INTER_AREA)
-    for share in (0.05, 0.14, 0.4, 0.99):
+    for share in (0.02, 0.05, 0.14, 0.4, 0.99):
         departure = small.astype(np.float32) - cv2.medianBlur(small, int(max(small.shape) * share) | 1)
         cubes = departure * departure * departure
         if (np.abs(departure) > 10).mean() > 0.004 and abs(cubes.sum()) > 0.7 * np.abs(cubes).sum():
@@ -41,7 +42,7 @@ def _without_holes(narrow: Strength, wide: Strength, level: float) -> Strength:
     return np.where(mostly_ink[marks] & ~found, wide, narrow)
 
 
-def _strength(grey: Grey) -> Strength:
+def _strength(grey: Grey, page: Mask) -> Strength:
     """Closing wipes out what is narrower than its window. The smallest that wipes out the ink keeps the shadows."""
     # In a photo, what is dark along the edge is the table. On a perfectly even page, it is a digit cropped close.
     even_page = (grey >= grey.max() - 1).mean() > 0.25
@@ -51,7 +52,8 @@ def _strength(grey: Grey) -> Strength:
         edged = np.pad(grey, window // 2, "symmetric" if even_page else "edge")
         paper = cv2.morphologyEx(edged, cv2.MORPH_CLOSE, np.ones((window, window), np.uint8))
         paper = paper[window // 2 :, window // 2 :][: grey.shape[0], : grey.shape[1]].astype(np.float32)
-        candidates.append((paper - grey) / np.maximum(paper, paper.max() / 3 + 1))  # dark surrounds are mostly noise
+        darker = (paper - grey) * page
+        candidates.append(darker / np.maximum(paper, paper.max() / 3 + 1))  # dark surrounds are mostly noise
     peaks = [_peak(candidate) for candidate in candidates]
     enough = next(index for index, peak in enumerate(peaks) if peak >= 0.8 * max(peaks))
     chosen = min(enough + 1, len(candidates) - 1)  # one more, for where strokes meet
@@ -110,11 +112,34 @@ def _without_level_lines(strength: Strength) -> Strength:
     return np.maximum(np.minimum(crossing, strength), darker).astype(np.float32)
 
 
+def _page(grey: Grey) -> Mask:
+    """A light, written-on page that lies on a darker table, short of its torn edge. Otherwise the whole picture."""
+    light = (grey > 0.55 * np.percentile(grey[::4, ::4], 95)).astype(np.uint8)
+    outlines = cv2.findContours(light, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    if outlines:
+        outline = max(outlines, key=cv2.contourArea)
+        left, top, width, height = cv2.boundingRect(outline)
+        free_sides = sum(room > 0 for room in (left, top, grey.shape[1] - left - width, grey.shape[0] - top - height))
+        if free_sides > 2 and cv2.contourArea(outline) > 0.85 * cv2.contourArea(cv2.convexHull(outline)):
+            margin = np.ones((max(max(grey.shape) // 80, 7) | 1,) * 2, np.uint8)
+            page = np.asarray(cv2.erode(cv2.fillPoly(np.zeros_like(grey), [outline], 1), margin), np.uint8)
+            if page.mean() > 0.05 and np.ptp(grey[page > 0]) > 40:
+                return page
+    return np.ones_like(grey)
+
+
 def ink_in(grey: Grey) -> Mask:
-    if np.ptp(grey) < 8:
-        return np.zeros_like(grey)
-    smooth = cv2.GaussianBlur(_dark_on_light(grey), (0, 0), max(max(grey.shape) / 900, 0.8))
-    strength = _strength(np.asarray(smooth, np.uint8))
+    ink = np.zeros_like(grey)
+    if np.ptp(grey) >= 8:
+        smooth = np.asarray(cv2.GaussianBlur(_dark_on_light(grey), (0, 0), max(max(grey.shape) / 900, 0.8)), np.uint8)
+        left, top, width, height = cv2.boundingRect(page := _page(smooth))
+        box = np.s_[top : top + height, left : left + width]
+        ink[box] = _ink_on(smooth[box], page[box])
+    return ink
+
+
+def _ink_on(grey: Grey, page: Mask) -> Mask:
+    strength = _strength(grey, page)
     sample = strength[::3, ::3]
     grain = float(np.percentile(sample, 30))  # closing follows the grain's peaks, so bare paper is above zero
     noise = grain - float(np.percentile(sample, 12))
@@ -124,6 +149,8 @@ def ink_in(grey: Grey) -> Mask:
     peak = _peak(strength)
     if peak < max(FAINTEST_INK, min(8 * noise, 0.4)):
         return np.zeros_like(grey)
-    count, marks = cv2.connectedComponents((strength > WEAK * peak).astype(np.uint8))
-    strong = np.bincount(marks[strength > STRONG * peak], minlength=count) > 0
+    # A stroke ends where it falls to about half of its own strength, so that small holes stay open.
+    nearby = cv2.dilate(np.ascontiguousarray(strength), np.ones((5, 5), np.uint8))
+    count, marks = cv2.connectedComponents((strength > np.maximum(EDGE * nearby, WEAK * peak)).astype(np.uint8))
+    strong = np.bincount(marks[(strength > FIRM * peak) & (marks > 0)], minlength=count) > 0
     return strong.astype(np.uint8)[np.asarray(marks, np.int32)]

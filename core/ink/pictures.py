@@ -72,6 +72,7 @@ class Picture:
         size = np.maximum(width, height)
         at_a_side = ((left + width < 0.09 * columns) | (left > 0.91 * columns)) & (height > 6 * width)
         at_an_end = ((top + height < 0.09 * rows) | (top > 0.91 * rows)) & (width > 6 * height)
+        at_a_side |= ((left + width < 0.03 * columns) | (left > 0.97 * columns)) & (height < 0.5 * rows)  # a finger
         on_the_edge = (left < 2) | (top < 2) | (left + width > columns - 2) | (top + height > rows - 2)
         keep = (size >= max(0.01 * max(rows, columns), 4)) & ~((at_a_side | at_an_end) & on_the_edge)
         for index in np.flatnonzero(keep & (np.minimum(width, height) > 20))[:MAX_PIECES]:

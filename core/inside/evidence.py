@@ -73,7 +73,7 @@ def occlusion(model: Model, image: Images, digit: int) -> Values:
 
 def class_maps(network: Network, activations: dict[str, Values]) -> Values | None:
     """A map for each digit whose mean is its score, if the network ends in a global average. [10, side, side]"""
-    steps = [step for step in network.nodes if step.operator not in CHANGES_NO_SCORE]
+    steps = [step for step in network.nodes if step.operator not in CHANGES_NO_SCORE and step.tensor != "calibrated"]
     dense = steps.pop() if steps[-1].operator in DENSE else None
     if not steps or steps[-1].operator not in AVERAGING or (maps := activations[steps[-1].source]).ndim != 3:
         return None

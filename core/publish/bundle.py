@@ -15,6 +15,7 @@ FOR_TRAINING = (
     "training/**/*.py",
     "assets/*.toml",
     "assets/ink.onnx",
+    "assets/layout.npz",
     "assets/presets/*.toml",
     "assets/mnist/*.gz",
 )

@@ -25,6 +25,7 @@ class DataUsed(BaseModel):
 class Calibration(BaseModel):
     """The threshold of "unsure", and the counts of validation images behind it."""
 
+    sharpness: float = 1  # the factor on the network's scores, in the exported model
     unsure_below: float
     digits: int
     digits_right: int

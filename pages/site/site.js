@@ -1,10 +1,8 @@
 // The static page: the app's pen and panels, with onnxruntime-web in place of the server.
-import { add, mapsPanel, readingPanel } from "./panel.js";
+import { add, glancePanel, mapsPanel, readingPanel } from "./panel.js";
 import { followPen, paintInk } from "./pen.js";
-import * as ort from "./vendor/ort.js";
 
 const byId = (id) => document.getElementById(id);
-const floats = (values, shape) => new ort.Tensor("float32", values, shape);
 const HINT = "Draw one digit, any size, anywhere.";
 
 // The form that panel.js draws, which core/ink/view.py makes for the app.
@@ -18,6 +16,8 @@ const shares = (values) => values.map((value) => value / (values.reduce((sum, ot
 const softmax = (scores) => shares(scores.map((score) => Math.exp(score - Math.max(...scores))));
 
 async function reader(site) {
+  const ort = await import("./vendor/ort.js");
+  const floats = (values, shape) => new ort.Tensor("float32", values, shape);
   ort.env.wasm.numThreads = 1; // more would need headers that a static host does not send
   const ink = await ort.InferenceSession.create("ink.onnx");
   const model = await ort.InferenceSession.create("model.onnx");
@@ -68,11 +68,11 @@ async function start() {
   const site = await (await fetch("site.json")).json();
   byId("name").textContent = site.name;
   byId("facts").textContent = site.facts;
-  byId("key").hidden = !site.maps.length;
   const [read, canvas] = [await reader(site), document.querySelector(".upper-canvas")];
   await read([[[0, 0], [1, 1]]]); // the first call is slow, so it is not left to the first stroke
   byId("state").remove();
-  const panels = [readingPanel(byId("reading")), mapsPanel(byId("maps"))];
+  const panels = [readingPanel(byId("reading")), mapsPanel(byId("maps")), glancePanel(byId("ink"))];
+  byId("ink").append(byId("clear"));
 
   function show(view, strokes) {
     for (const panel of panels) panel({ ...view, hint: HINT }, 0);
@@ -82,8 +82,12 @@ async function start() {
   const pen = followPen({ gestures: [], side: site.side, read, show, onInk: (strokes) => paintInk(canvas, strokes, site) });
   byId("undo").onclick = pen.undo;
   byId("clear").onclick = pen.clear;
-  pen.clear();
+  await pen.ask();
   if (site.charts.length) await drawCharts(site.charts);
 }
 
-start().catch((error) => add(byId("reading"), "p", "", `The page could not load: ${error.message}`));
+start().catch((error) => {
+  if (!byId("state")) return; // only the charts are missing
+  byId("state").textContent = "The model could not be loaded, so nothing can be read. Check your connection, and reload the page.";
+  console.error(error);
+});

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from core.ink import reading
 from core.ink.pieces import Ink
 from core.ink.strokes import Drawing
 from pages.widgets import uploads
@@ -22,4 +23,4 @@ def keep_photo(picture: Ink | None) -> None:
 def inks() -> dict[str, Ink]:
     """The visitor's own drawing and photo, as far as they hold any ink."""
     found = {DRAWING: Drawing(current_strokes()), PHOTO: uploads.held().results.get("picture")}
-    return {source: ink for source, ink in found.items() if ink and len(ink.boxes)}
+    return {source: ink for source, ink in found.items() if ink and len(ink.boxes) and not reading.is_a_dot(ink)}

@@ -32,6 +32,8 @@ const percent = (share) => `${(share * 100).toFixed(1)}%`;
 
 function verdict(view) {
   if (view.message) return view.message;
+  if (view.isExample && view.text) return `The example: ${percent(view.confidence)} confident`;
+  if (view.reason) return `Not sure. ${view.reason}`;
   if (view.status === "unsure") return `Not sure. This is the best guess, at ${percent(view.confidence)}.`;
   return view.text ? `${percent(view.confidence)} confident` : (view.hint ?? "");
 }
@@ -59,7 +61,9 @@ export function readingPanel(root, choose) {
   return (view, chosen) => {
     const digit = view.digits?.[chosen];
     const reading = view.text ?? "";
-    if (text.dataset.reading !== reading) text.dataset.reading = text.textContent = reading;
+    if (text.textContent !== reading) text.textContent = reading;
+    text.dataset.reading = view.isExample ? "" : reading; // of the canvas, which is then empty
+    figure.style.visibility = digit ? "" : "hidden";
     text.dataset.status = view.status;
     text.style.fontSize = `${Math.max(5.5 / Math.max(reading.length / 2.5, 1) ** 0.7, 1.1)}rem`;
     note.textContent = verdict(view);
@@ -76,6 +80,16 @@ export function readingPanel(root, choose) {
       fill.style.width = percent(digit?.probs[index] ?? 0);
       value.textContent = digit ? percent(digit.probs[index]) : "";
     });
+  };
+}
+
+// The reading in brief, for a phone, where the whole panel is out of sight while drawing.
+export function glancePanel(parent) {
+  const glance = Object.assign(add(parent, "div", "dl-glance"), { ariaHidden: true });
+  const [text, words] = [add(glance, "strong"), add(glance, "span")];
+  return (view) => {
+    text.textContent = view.text?.replaceAll("\n", " ") ?? "";
+    words.textContent = view.text ? `${view.status === "unsure" ? "not sure, " : ""}${percent(view.confidence)}` : "";
   };
 }
 
@@ -120,6 +134,7 @@ export function stepsPanel(root) {
     return canvas;
   });
   return (view, chosen) => {
+    root.style.visibility = view.plain ? "" : "hidden";
     const digit = view.centre === false ? undefined : view.digits?.[chosen];
     [view.plain, digit?.scaled, digit?.image].forEach((step, index) => {
       paint(steps[index], step ? levelsOf(step) : [], 28, WHITE);
@@ -158,6 +173,7 @@ export function mapsPanel(root) {
       const shown = paintMaps(figure, maps, `Feature maps of ${maps.name}`).childElementCount;
       if (shown < channels) caption.textContent += `, the first ${shown} shown`;
     }
+    if (layers.length) add(root, "div", "dl-note", "Each tile is one filter's response across the image: orange is positive, blue negative.");
     if (layers.length && view.layersLeftOut) add(root, "div", "dl-note", `Inside shows the other ${view.layersLeftOut} layers.`);
   };
 }

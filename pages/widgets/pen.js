@@ -1,6 +1,9 @@
 // The pen. The browser owns the strokes: they are painted and read from one list, which no answer can change.
 
 const RETRY_SECONDS = 0.5;
+// A 3 in two arcs, which shows what to do until the first touch.
+const arc = (middle, from, to) => [...Array(14).keys()].map((n) => from + ((to - from) * n) / 13).map((angle) => [152 + 60 * Math.cos(angle), middle + 52 * Math.sin(angle)]);
+const EXAMPLE = [[...arc(96, -2.6, 1.7), ...arc(200, -1.6, 2.6)]];
 const tenths = (value) => Math.round(value * 10) / 10;
 
 // The part of the line from a to b that lies on the canvas, as its two ends, or null.
@@ -26,12 +29,17 @@ function strokesOf(gesture, side) {
   return strokes;
 }
 
+// With no strokes given, it paints the example.
 export function paintInk(canvas, strokes, { side, pen }) {
   canvas.width = canvas.height = side * devicePixelRatio; // which also wipes it
   const context = canvas.getContext("2d");
   context.scale(devicePixelRatio, devicePixelRatio);
-  Object.assign(context, { strokeStyle: "#fff", lineWidth: pen, lineCap: "round", lineJoin: "round" });
-  for (const stroke of strokes) {
+  Object.assign(context, { strokeStyle: strokes ? "#fff" : "#8d97a4", lineWidth: pen, lineCap: "round", lineJoin: "round" });
+  if (!strokes) {
+    Object.assign(context, { fillStyle: "#fff", textAlign: "center", font: `16px ${getComputedStyle(canvas).fontFamily}` });
+    context.fillText("An example. Draw your own here.", side / 2, side - 24);
+  }
+  for (const stroke of strokes ?? EXAMPLE) {
     context.moveTo(stroke[0][0] + 0.01, stroke[0][1]); // so that a dot shows too
     for (const point of stroke) context.lineTo(...point);
   }
@@ -39,9 +47,10 @@ export function paintInk(canvas, strokes, { side, pen }) {
 }
 
 // `gestures` is the drawing, which the pen changes in place. `read(strokes)` gives a promise of a view, and
-// `show(view, strokes)` displays it. `onInk(strokes, isLifted)` hears of every change at once.
+// `show(view, strokes)` displays it. `onInk(strokes, isLifted)` hears of every change at once, and gets null for the example.
 export function followPen({ gestures, side, read, show, onInk }) {
   const strokes = () => gestures.flatMap((gesture) => strokesOf(gesture, side));
+  const showsExample = () => !gestures.length && !gestures.wereTouched;
   let pen = null; // { id, canvas } while it is down
   let asked = 0; // answers to questions up to `shown` are out of date
   let shown = 0;
@@ -52,11 +61,13 @@ export function followPen({ gestures, side, read, show, onInk }) {
   async function ask() {
     const [number, sent] = [++asked, strokes()];
     // If this fails, the page's own rerun still brings the reading once the pen is up.
-    const view = sent.length ? await read(sent).catch(() => null) : { status: "blank", text: "", digits: [], pause };
+    const isExample = showsExample();
+    const blank = { status: "blank", text: "", digits: [], pause };
+    const view = sent.length || isExample ? await read(isExample ? EXAMPLE : sent).catch(() => (isExample ? blank : null)) : blank;
     pause = view ? view.pause : RETRY_SECONDS;
     if (view && number > shown) {
       shown = number;
-      show(view, sent);
+      show({ ...view, isExample }, sent);
     }
   }
 
@@ -87,6 +98,7 @@ export function followPen({ gestures, side, read, show, onInk }) {
 
   function keepFirst(count) {
     gestures.splice(count);
+    gestures.wereTouched = true;
     shown = asked;
     finish();
   }
@@ -97,6 +109,7 @@ export function followPen({ gestures, side, read, show, onInk }) {
       if (!canvas.matches?.("canvas.upper-canvas") || !event.isPrimary || event.button !== 0) return;
       pen = { id: event.pointerId, canvas };
       gestures.push([]);
+      gestures.wereTouched = true;
       extend(event);
     },
     pointermove(event) {
@@ -112,6 +125,7 @@ export function followPen({ gestures, side, read, show, onInk }) {
     document.addEventListener(type, listener, { capture: true, signal: listening.signal });
   }
 
+  onInk(showsExample() ? null : strokes(), false);
   return {
     strokes,
     ask,
@@ -123,7 +137,7 @@ export function followPen({ gestures, side, read, show, onInk }) {
     },
     // A view that came from elsewhere is shown only if it is of the ink as it is now.
     offer(view, theirs) {
-      if (JSON.stringify(theirs) !== JSON.stringify(strokes())) return ask();
+      if (showsExample() || JSON.stringify(theirs) !== JSON.stringify(strokes())) return ask();
       shown = asked;
       show(view, theirs);
     },

@@ -1,5 +1,5 @@
 // The Streamlit side of the Draw page. It is mounted once for each part, and the parts share one view.
-import { add, mapsPanel, photoPanel, readingPanel, stepsPanel } from "./panel.js";
+import { add, glancePanel, mapsPanel, photoPanel, readingPanel, stepsPanel } from "./panel.js";
 import { correctionsPanel } from "./corrections.js";
 import { followPen, paintInk } from "./pen.js";
 
@@ -23,7 +23,8 @@ function display(view) {
 async function read(strokes) {
   const { model, view } = shared.asked;
   const response = await fetch("api/read", { method: "POST", body: JSON.stringify({ strokes, model, centre: view.centre, detail: true }) });
-  return response.ok ? response.json() : null;
+  if (!response.ok) throw new Error(response.statusText);
+  return response.json();
 }
 
 // streamlit-drawable-canvas takes the pointer and draws the stroke under way. Its own copy of the finished strokes can
@@ -51,22 +52,24 @@ function pad(root, data, report) {
   const show = (view, strokes) => display({ ...view, strokes, hint: shared.asked.view?.hint, centre: shared.asked.view?.centre });
   const pen = (shared.pen = followPen({ gestures: shared.gestures, side: data.side, read, show, onInk }));
   add(root, "button", "", "Undo").onclick = pen.undo;
+  const glance = glancePanel(root);
   add(root, "button", "", "Clear").onclick = () => {
     pen.clear();
     drawableCanvas()?.querySelector("[aria-label^=Reset]").click(); // or its hidden copy would grow without end
   };
-  onInk(pen.strokes(), JSON.stringify(pen.strokes()) !== JSON.stringify(data.strokes));
+  if (JSON.stringify(pen.strokes()) !== JSON.stringify(data.strokes)) report(pen.strokes());
   if (shared.asked.strokes) pen.offer(shared.asked.view, shared.asked.strokes);
-  return () => {
+  function stop() {
     pen.stop();
     if (shared.pen === pen) shared.pen = null;
-  };
+  }
+  return { show: glance, stop };
 }
 
 function mount(parent, data, setStateValue) {
   const root = add(parent, "div", "dl-panel");
   if (data.part !== "pad") return { root, show: PARTS[data.part](root, choose) };
-  return { root, stop: pad(root, data, (strokes) => setStateValue("strokes", strokes)) };
+  return { root, ...pad(root, data, (strokes) => setStateValue("strokes", strokes)) };
 }
 
 export default function ({ parentElement, data: [data], setStateValue }) {

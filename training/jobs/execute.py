@@ -98,7 +98,7 @@ def _train_and_export(run: Run, watch: Watcher, extra: Sequence[Source], after_s
     graph = export(network, run.recipe)
     if len(mix.calibration.labels):
         calibration = calibrate(Model(graph), mix.calibration)
-        graph = export(network, run.recipe, calibration.unsure_below)
+        graph = export(network, run.recipe, calibration)
         run.update(calibration=calibration)
     accuracy = save_model(run, graph)
     run.end("finished", test_accuracy=accuracy, train_seconds=meter.seconds, findings=findings.of_run(run, "finished"))
