@@ -10,8 +10,8 @@ Strength = NDArray[np.float32]  # how much darker than the paper around it each 
 Mask = NDArray[np.uint8]  # 1 on ink
 
 FAINTEST_INK = 0.07
-# Shares of the strongest ink: a mark counts if it is firm somewhere, and reaches as far as it is weak.
-STRONG, FIRM, WEAK = 0.55, 0.5, 0.33
+# Shares of the strongest ink: a mark counts if it is strong somewhere, and reaches as far as it is weak.
+STRONG, WEAK = 0.56, 0.33
 EDGE = 0.52  # of the strength of the stroke itself
 
 
@@ -21,7 +21,8 @@ def _dark_on_light(grey: Grey) -> Grey:
     small = cv2.resize(grey, [max(round(side * scale), 1) for side in grey.shape[::-1]], interpolation=cv2.INTER_AREA)
     for share in (0.02, 0.05, 0.14, 0.4, 0.99):
         departure = small.astype(np.float32) - cv2.medianBlur(small, int(max(small.shape) * share) | 1)
-        cubes = departure * departure * departure
+        limit = 1500 * share  # or the few pixels at the corners of a page outweigh fine writing
+        cubes = departure.clip(-limit, limit) ** 3
         if (np.abs(departure) > 10).mean() > 0.004 and abs(cubes.sum()) > 0.7 * np.abs(cubes).sum():
             break
     return 255 - grey if cubes.sum() > 0 else grey
@@ -120,7 +121,8 @@ def _page(grey: Grey) -> Mask:
         outline = max(outlines, key=cv2.contourArea)
         left, top, width, height = cv2.boundingRect(outline)
         free_sides = sum(room > 0 for room in (left, top, grey.shape[1] - left - width, grey.shape[0] - top - height))
-        if free_sides > 2 and cv2.contourArea(outline) > 0.85 * cv2.contourArea(cv2.convexHull(outline)):
+        area, hull = cv2.contourArea(outline), cv2.contourArea(cv2.convexHull(outline))
+        if free_sides > 2 and area > max(0.85 * hull, 0.7 * int(light.sum())):
             margin = np.ones((max(max(grey.shape) // 80, 7) | 1,) * 2, np.uint8)
             page = np.asarray(cv2.erode(cv2.fillPoly(np.zeros_like(grey), [outline], 1), margin), np.uint8)
             if page.mean() > 0.05 and np.ptp(grey[page > 0]) > 40:
@@ -152,5 +154,5 @@ def _ink_on(grey: Grey, page: Mask) -> Mask:
     # A stroke ends where it falls to about half of its own strength, so that small holes stay open.
     nearby = cv2.dilate(np.ascontiguousarray(strength), np.ones((5, 5), np.uint8))
     count, marks = cv2.connectedComponents((strength > np.maximum(EDGE * nearby, WEAK * peak)).astype(np.uint8))
-    strong = np.bincount(marks[(strength > FIRM * peak) & (marks > 0)], minlength=count) > 0
+    strong = np.bincount(marks[(strength > STRONG * peak) & (marks > 0)], minlength=count) > 0
     return strong.astype(np.uint8)[np.asarray(marks, np.int32)]

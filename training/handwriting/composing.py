@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from core.ink.strokes import Stroke
 
-Written = tuple[list[Stroke], int]  # a digit, and its label
+Written = tuple[list[Stroke], int]  # a digit, and its label, which is negative for what is not one digit
 
 
 class Composed(NamedTuple):
@@ -29,6 +29,15 @@ def _mark(rng: Generator) -> Stroke:
     return np.array([[0, 0.5], [rng.uniform(0.25, 0.6), 0.5]]) + rng.normal(0, 0.02, (2, 2))
 
 
+def touching(digits: list[Written]) -> Written:
+    """As one piece, which is how they come out of a picture."""
+    strokes: list[Stroke] = []
+    for digit, _ in digits:
+        left = max((stroke[:, 0].max() for stroke in strokes), default=0)
+        strokes += [stroke + np.array([left, 0]) for stroke in _one_unit_tall(digit)]
+    return [np.concatenate(strokes)], -1
+
+
 def compose(pick: Callable[[], Written], rng: Generator, uneven: bool = False) -> Composed:
     """With `uneven`, digits differ greatly in size, crowd each other, and have marks between them."""
     strokes: list[Stroke] = []
@@ -42,7 +51,8 @@ def compose(pick: Callable[[], Written], rng: Generator, uneven: bool = False) -
             digit, label = pick()
             size = line_size * (rng.uniform(0.25, 0.8) if uneven and rng.random() < 0.15 else rng.uniform(0.8, 1.05))
             place = np.array([left, top + rng.uniform(0, 1.1 * line_size - size)])
-            groups.add(tuple(range(len(strokes), len(strokes) + len(digit))))
+            if label >= 0:
+                groups.add(tuple(range(len(strokes), len(strokes) + len(digit))))
             strokes += [stroke * size + place for stroke in _one_unit_tall(digit)]
             right = max(stroke[:, 0].max() for stroke in strokes[-len(digit) :])
             left, text = right + rng.uniform(-0.04 if uneven else 0.08, 0.45) * line_size, text + str(label)

@@ -23,7 +23,7 @@ from core.ink.strokes import Drawing, Stroke
 from core.mnist import CLASSES
 from core.models import model
 from core.runs import store
-from training.handwriting.composing import Written, compose
+from training.handwriting.composing import Written, compose, touching
 
 NUMBERS, SINGLES, HIDDEN = 1500, 4000, 24
 Example = tuple[Ink, set[Pieces]]  # with the groups that are digits
@@ -60,13 +60,15 @@ def _examples(pen_digits: list[Written], doodles: list[Written]) -> Iterator[Exa
         gaps = (np.flatnonzero(rng.random(len(stroke)) < 1.2 / len(stroke)) for stroke in strokes)
         return [part for stroke, at in zip(strokes, gaps, strict=True) for part in np.split(stroke, at) if len(part)]
 
-    def pick_broken() -> Written:
+    def pick_from_a_picture() -> Written:
+        if rng.random() < 0.08:
+            return touching([pick() for _ in range(rng.integers(2, 4))])
         strokes, label = pick()
         return broken(strokes) if rng.random() < 0.4 else strokes, label
 
     for number in range(NUMBERS):
         as_a_picture = number % 3 == 0
-        composed = compose(pick_broken if as_a_picture else pick, rng, uneven=bool(number % 2))
+        composed = compose(pick_from_a_picture if as_a_picture else pick, rng, uneven=bool(number % 2))
         (drawing := Drawing(composed.strokes)).is_picture = as_a_picture
         yield drawing, composed.groups
     yield from ((Drawing(strokes), {tuple(range(len(strokes)))}) for strokes, _ in (pick() for _ in range(SINGLES)))
