@@ -96,7 +96,8 @@ def test_a_run_records_its_data_and_calibrates_unsure(pen, tmp_path):
     assert str(tmp_path) not in (run.folder / RECORD).read_text()
     calibration = run.record.calibration
     assert model.load(run.model_path).unsure_below == calibration.unsure_below
-    assert 0 < calibration.digits_unsure / calibration.digits < 0.01
+    assert calibration.sharpness > 1  # so short a run, with label smoothing, is too modest
+    assert calibration.unsure_below >= 0.5 and 0 < calibration.digits_unsure < calibration.digits / 8
 
 
 def test_the_shipped_reader_is_within_its_limits():

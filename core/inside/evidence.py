@@ -73,7 +73,8 @@ def occlusion(model: Model, image: Images, digit: int) -> Values:
 
 def class_maps(network: Network, activations: dict[str, Values]) -> Values | None:
     """A map for each digit whose mean is its score, if the network ends in a global average. [10, side, side]"""
-    steps = [step for step in network.nodes if step.operator not in CHANGES_NO_SCORE and step.tensor != "calibrated"]
+    steps = [step for step in network.nodes if step.operator not in CHANGES_NO_SCORE]
+    sharpness = steps.pop().weights[0] if steps[-1].tensor == "calibrated" else 1
     dense = steps.pop() if steps[-1].operator in DENSE else None
     if not steps or steps[-1].operator not in AVERAGING or (maps := activations[steps[-1].source]).ndim != 3:
         return None
@@ -81,4 +82,4 @@ def class_maps(network: Network, activations: dict[str, Values]) -> Values | Non
         matrix, *bias = dense.weights
         maps = np.tensordot(matrix if dense.attributes.get("transB") else matrix.T, maps, 1)
         maps += bias[0].reshape(-1, 1, 1) if bias else 0
-    return maps if len(maps) == CLASSES else None
+    return maps * sharpness if len(maps) == CLASSES else None

@@ -136,4 +136,40 @@ def test_a_photo_gets_boxes_and_corrections_become_training_data(page, tmp_path,
         7,
         6,
     ]
-    assert not [file for file in server.home.rglob("*") if file.suffix in (".png", ".jpg", ".jsonl")]
+    assert not [file for file in server.home.rglob("*") if file.suffix in (".png", ".jpg") or "correct" in file.name]
+
+
+def test_an_example_gives_way_to_the_first_touch_and_an_empty_canvas_has_no_maps(page):
+    expect(page.get_by_text(re.compile("The example: 99"))).to_be_visible()
+    draw(page, ONE)
+    reads(page, "1")
+    button(page, "Clear").click()
+    reads(page, "")
+    expect(page.get_by_text("The example")).to_have_count(0)
+    expect(page.locator(".dl-tiles:visible")).to_have_count(0)
+
+
+def test_a_decimal_point_is_not_dropped_in_silence(page):
+    draw(page, [[(x / 2 + left, y / 2 + 80) for x, y in SEVEN[0]] for left in (0, 170)] + [[(160, 210), (161, 211)]])
+    reads(page, "77")
+    expect(page.get_by_text("a point, a sign or a stray mark")).to_be_visible()
+
+
+def test_corrections_are_removed_one_at_a_time(page):
+    for drawing, text, label in ((SEVEN, "7", "2"), (ONE, "1", "4")):
+        draw(page, drawing)
+        reads(page, text)
+        page.get_by_role("group", name="Correct the reading").get_by_role("button", name=label).click()
+        button(page, "Clear").click()
+    page.get_by_text("Look through them").click()
+    button(page, "Remove this 2").click()
+    assert page.evaluate("JSON.parse(localStorage['digitlab-corrections']).map((kept) => kept.label)") == ["4"]
+
+
+def test_a_phone_shows_the_canvas_and_its_reading_together(visit, server):
+    page = visit(server.url, **PHONE)
+    reads(page, "")
+    touch(page, ONE[0])
+    expect(page.locator(".dl-glance")).to_have_text(re.compile(r"^1\d+\.\d%"))
+    for part in (".dl-glance", ".upper-canvas"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=1)

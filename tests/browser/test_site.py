@@ -68,3 +68,10 @@ def test_by_touch_on_a_phone(open_site):
     page.wait_for_timeout(1000)  # a tap just after a swipe only ends its fling
     button(page, "Undo").tap()
     reads(page, "")
+
+
+def test_a_model_that_cannot_load_gets_a_plain_message(open_site):
+    page = open_site(catalogue.locate("reader"))
+    page.route("**/model.onnx", lambda route: route.abort())
+    page.reload()
+    expect(page.get_by_text("The model could not be loaded")).to_be_visible()
