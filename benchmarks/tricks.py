@@ -37,7 +37,7 @@ def trial(preset: str, change: Change, seed: int) -> dict[str, float]:
 
     with ExitStack() as stack:
         if isinstance(change, str):
-            stack.enter_context(mock.patch(change, lambda same=None: same))
+            stack.enter_context(mock.patch(change, lambda same=None, **options: same))
         machine.prepare()
         settings = change if isinstance(change, dict) else {}
         return on_validation_set(recipe.load(preset).changed(settings | {"seed": seed}))

@@ -119,7 +119,7 @@ def test_focus_sees_everything_once_and_then_mostly_the_mistakes(few_digits):
 def test_a_step_never_waits_for_the_device(few_digits, monkeypatch, name):
     """Fetching a number is what makes a GPU wait. Twice the steps in as many rows must fetch no more."""
     monkeypatch.setattr("training.watch.meter.STEP_ROWS", 2)
-    monkeypatch.setattr("training.loop.speed_up", lambda network: network)  # only the CPU uses it
+    monkeypatch.setattr("training.loop.speed_up", lambda network, coarse: network)  # only the CPU uses it
 
     digits = mnist.LabelledImages(few_digits.pixels[:128], few_digits.labels[:128])
 

@@ -78,7 +78,7 @@ def test_the_estimate_follows_pytorchs_own_count_of_the_work(monkeypatch):
     with FlopCounterMode(display=False) as counter:
         build_network(chosen)(torch.zeros(1, 1, 28, 28))
     passes = 3 * 2 * 600 + 3 * 10_000  # forward and backward in two epochs; a score after each, and of the export
-    assert estimate._by_formula(chosen) == passes * counter.get_total_flops() / 2
+    assert estimate.seconds(chosen) == passes * counter.get_total_flops() / 2
 
 
 def wide(*layers):

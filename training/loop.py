@@ -10,6 +10,7 @@ from core.mnist import NOT_A_DIGIT
 from core.recipes.recipe import Recipe
 from training.batches import Batches
 from training.data import Examples
+from training.fast.precision import uses_bf16
 from training.fast.speed_up import speed_up
 from training.network import build_loss, build_network
 from training.optimise import build_optimiser, build_schedule
@@ -22,7 +23,8 @@ def train(recipe: Recipe, examples: Examples, held_out: Examples, meter: Meter) 
     device = examples.labels.device
     batches = Batches(examples, recipe)
     network = build_network(recipe)
-    network = speed_up(network) if device.type == "cpu" else network.to(device)
+    network = speed_up(network, coarse=recipe.precision == "auto") if device.type == "cpu" else network.to(device)
+    bf16 = uses_bf16(recipe, device)
     criterion = build_loss(recipe, scribbles=bool((examples.labels == NOT_A_DIGIT).any()))
     optimiser = build_optimiser(network, recipe)
     schedule = build_schedule(optimiser, recipe, batches.total)
@@ -31,7 +33,8 @@ def train(recipe: Recipe, examples: Examples, held_out: Examples, meter: Meter) 
     for _ in range(math.ceil(batches.total / batches.per_epoch)):
         network.train()
         for images, labels in batches.epoch():
-            outputs = network(images)  # [N, 1, 28, 28] -> [N, 10]
+            with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
+                outputs = network(images).float()  # [N, 1, 28, 28] -> [N, 10]
             loss = criterion(outputs, labels)
 
             optimiser.zero_grad()

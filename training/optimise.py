@@ -6,6 +6,8 @@ from torch import nn, optim
 from torch.optim.lr_scheduler import LambdaLR, LRScheduler, OneCycleLR
 
 from core.recipes.recipe import Recipe
+from training import fast
+from training.fast.adam import QuickAdam
 from training.fast.muon import Muon, decay_groups
 
 
@@ -15,11 +17,11 @@ def build_optimiser(network: nn.Module, recipe: Recipe) -> optim.Optimizer:
     if settings.type == "muon":
         return Muon(parameters, settings)
     groups = decay_groups(parameters, settings)
-    # fused: one pass over each tensor instead of one per arithmetic step.
-    if settings.type in ("adam", "adamw"):
-        adam = optim.AdamW if settings.type == "adamw" else optim.Adam  # AdamW shrinks the weights themselves
-        return adam(groups, settings.lr, betas=(settings.momentum, 0.999), fused=True)
-    return optim.SGD(groups, settings.lr, settings.momentum, nesterov=settings.nesterov, fused=True)
+    fused = fast.is_on()  # one pass over each tensor instead of one per arithmetic step
+    if settings.type == "sgd":
+        return optim.SGD(groups, settings.lr, settings.momentum, nesterov=settings.nesterov, fused=fused)
+    is_adamw = settings.type == "adamw"  # which shrinks the weights themselves
+    return QuickAdam(groups, settings.lr, (settings.momentum, 0.999), fused=fused, decoupled_weight_decay=is_adamw)
 
 
 def build_schedule(optimiser: optim.Optimizer, recipe: Recipe, steps: int) -> LRScheduler:

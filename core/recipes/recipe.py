@@ -88,6 +88,7 @@ class Recipe(Frozen):
     batch_size: int = Field(128, ge=2, le=60_000)
     seed: int = Field(0, ge=0, le=MAX_SEED)
     init: Literal["pytorch", "he", "zeros"] = "pytorch"
+    precision: Literal["float32", "auto"] = "float32"  # auto takes bf16 where it is quicker
     validation: float = Field(0, ge=0, le=0.5)  # the share of MNIST's training images held out, from the last
     data_share: float = Field(1, ge=0.0001, le=1)  # of the others, from the first
     layers: tuple[Layer, ...] = Field(max_length=100)
@@ -113,6 +114,12 @@ class Recipe(Frozen):
     @property
     def parameters(self) -> int:
         return sum(stage.parameters for stage in self.stages)
+
+    @property
+    def may_use_bf16(self) -> bool:
+        """In a very small step, converting the numbers costs more than it saves."""
+        work = self.batch_size * sum(stage.multiply_adds for stage in self.stages)
+        return self.precision == "auto" and work > 5e6
 
     @property
     def mnist_images(self) -> int:

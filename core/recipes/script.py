@@ -58,6 +58,17 @@ class SequentialWithSkips(nn.Sequential):
             values = values + inputs[-1 - layer.over] if isinstance(layer, Skip) else layer(values)
         return values
 """
+DROPOUT = """
+
+class Dropout(nn.Dropout):
+    # The same as nn.Dropout, but quicker on a CPU: one 64-bit random number serves four values.
+    def forward(self, values):
+        if not self.training:
+            return values
+        chance = torch.empty(values.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None).view(torch.int16)
+        chance = chance[: values.numel()].view(values.movedim(1, -1).shape).movedim(-1, 1)
+        return values * (chance >= int(self.p * 2**16) - 2**15) / (1 - self.p)
+"""
 AUGMENT = '''
 
 def augment(images):
@@ -106,7 +117,7 @@ step = 0
 while step < steps:
     network.train()
     for batch in torch.randperm(len(labels)).split(BATCH_SIZE)[: min(per_epoch, steps - step)]:
-        loss = criterion(network({inputs}), labels[batch])
+{forward}
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
@@ -115,6 +126,16 @@ while step < steps:
         if step <= 5 or step % 100 == 0:
             print(f"step {{step}}: loss {{loss.item():.6f}}")
     print(f"epoch {{step / per_epoch:.3g}}: {held_out} accuracy {{accuracy({held_out}_images, {held_out}_labels):.2%}}")
+"""
+IN_FLOAT32 = "        loss = criterion(network({inputs}), labels[batch])"
+IN_BF16 = """        inputs = {inputs}
+        with torch.autocast("cpu", torch.bfloat16, enabled=BF16):
+            outputs = network(inputs)
+        loss = criterion(outputs.float(), labels[batch])"""
+HAS_BF16 = """
+
+# Half as many bits train faster, on a CPU that has instructions for them.
+BF16 = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
 """
 FINAL_TEST = 'print(f"test accuracy {accuracy(test_images, test_labels):.2%}")\n'
 
@@ -131,7 +152,7 @@ def obstacles(recipe: Recipe) -> list[str]:
     return [name for name, is_used in used.items() if is_used]
 
 
-def _module(stage: layers.Stage) -> str:
+def _module(stage: layers.Stage, own_dropout: bool) -> str:
     inputs = stage.input_shape[0]
     match layer := stage.layer:
         case layers.Normalise():
@@ -148,6 +169,8 @@ def _module(stage: layers.Stage) -> str:
             return f"nn.{'Max' if layer.type == 'max_pool' else 'Avg'}Pool2d({layer.kernel})"
         case layers.Skip():
             return f"Skip(over={layer.over})"
+        case layers.Dropout(type="dropout") if own_dropout:
+            return f"Dropout({layer.rate!r})"
         case layers.Dropout():
             return f"nn.{layer.type.capitalize()}({layer.rate!r})"
     return f"nn.{SIMPLE[layer.type]}"
@@ -198,6 +221,8 @@ def write(recipe: Recipe) -> str:
     script, inputs, limits = START.format(recipe=recipe), "images[batch]", recipe.augment
     if any(isinstance(layer, layers.Normalise) for layer in recipe.layers):
         script += NORMALISE
+    if own_dropout := recipe.precision == "auto" and any(layer.type == "dropout" for layer in recipe.layers):
+        script += DROPOUT
     if has_skips := bool(layers.skipped_from(recipe.layers)):
         script += SKIP
     if limits != Augment():
@@ -206,6 +231,8 @@ def write(recipe: Recipe) -> str:
             limits=limits, shift=whole if limits.whole_pixels else f"chance[4:] * {limits.shift!r}"
         )
         inputs = f"augment({inputs})"
+    if recipe.may_use_bf16:
+        script += HAS_BF16
     smoothing = recipe.loss.label_smoothing
     cross_entropy = f"CrossEntropyLoss({f'label_smoothing={smoothing!r}' if smoothing else ''})"
     script += TRAINING.format(
@@ -213,12 +240,12 @@ def write(recipe: Recipe) -> str:
         held_out=recipe.held_out,
         container="SequentialWithSkips" if has_skips else "nn.Sequential",
         layers="\n".join(
-            f"    {_module(stage)},  # {layers.shape_text(stage.output_shape)}" for stage in recipe.stages
+            f"    {_module(stage, own_dropout)},  # {layers.shape_text(stage.output_shape)}" for stage in recipe.stages
         ).replace("×", "x"),
         initialisation=INITIALISATION.format(INITIALISE[recipe.init]) if recipe.init in INITIALISE else "",
         criterion="NLLLoss()" if recipe.loss.type == "nll" else cross_entropy,
         optimiser=_optimiser(recipe),
         schedule=_schedule(recipe),
-        inputs=inputs,
+        forward=(IN_BF16 if recipe.may_use_bf16 else IN_FLOAT32).format(inputs=inputs),
     )
     return script + FINAL_TEST if recipe.validation else script

@@ -58,6 +58,7 @@ class Record(BaseModel):
     data: list[DataUsed] = []
     calibration: Calibration | None = None
     device: str
+    precision: Literal["float32", "bf16"] = "float32"  # what the recipe's came to
     hardware: str = ""
     threads: int | None = None
     versions: dict[str, str] = {}

@@ -1,27 +1,28 @@
-"""What a recipe will cost, before it runs. On the presets, the time is right to within a factor of 1.5."""
+"""What a recipe will cost, before it runs. docs/speed.md says how near the time comes."""
 
 import math
-from functools import cache
 
 from core.mnist import PIXELS, TEST_SIZE
 from core.recipes.layers import Stage
 from core.recipes.recipe import Recipe
-from core.runs import store
 
-# Seconds on two CPU cores, fitted to the shipped runs. The first two are for a forward pass; backward takes twice that.
-PER_MULTIPLY_ADD, PER_ACTIVATION = 1.5e-11, 9e-10
-PER_LAYER_AND_STEP, PER_PARAMETER_AND_STEP = 1.2e-4, 2e-9
-PER_AUGMENTED_IMAGE, PER_SYNTHESISED_IMAGE, PER_RUN = 3e-6, 6e-4, 0.1
+# Seconds on two CPU cores with AVX-512, fitted to the presets and half of benchmarks/networks.py.
+PER_MULTIPLY_ADD, PER_ACTIVATION = 7.4e-12, 2.9e-10  # in a forward pass; backward takes twice that
+PER_LAYER_AND_STEP, PER_CONV_AND_STEP, PER_PARAMETER_AND_STEP = 6.4e-5, 7.9e-4, 1.7e-9
+BF16_SHARE = 0.5  # of the time of a multiply-add
+NEARLY_FREE = {"relu", "flatten", "skip", "normalise"}
+PER_AUGMENTED_IMAGE, PER_SYNTHESISED_IMAGE, PER_RUN = 3e-6, 4e-4, 0.4
 SCORING_BATCH = 250
 PYTORCH_MEGABYTES = 900
 
 
-def _forward_seconds(stage: Stage) -> float:
-    return PER_MULTIPLY_ADD * stage.multiply_adds + PER_ACTIVATION * math.prod(stage.output_shape)
+def _forward_seconds(stage: Stage, bf16: bool = False) -> float:
+    activations = 0 if stage.layer.type in NEARLY_FREE else math.prod(stage.output_shape)
+    return PER_MULTIPLY_ADD * stage.multiply_adds * (BF16_SHARE if bf16 else 1) + PER_ACTIVATION * activations
 
 
 def forward_seconds(recipe: Recipe) -> float:
-    """The time of one image's forward pass."""
+    """The time of one image's forward pass, in float32."""
     return sum(map(_forward_seconds, recipe.stages))
 
 
@@ -32,32 +33,27 @@ def _muon_multiply_adds(stage: Stage) -> int:
     return sum(3 * short**2 * (2 * long + short) for short, long in sides)
 
 
-def _by_formula(recipe: Recipe) -> float:
+def training_seconds(recipe: Recipe) -> float:
     stages, synthesised = recipe.stages, recipe.handwriting.digits + recipe.handwriting.scribbles
     first_learner = next(index for index, stage in enumerate(stages) if stage.parameters)
-    forward = forward_seconds(recipe)
-    per_image = forward + 2 * sum(map(_forward_seconds, stages[first_learner:]))
+    bf16 = recipe.may_use_bf16
+    forward = [_forward_seconds(stage, bf16) for stage in stages]
+    per_image = sum(forward) + 2 * sum(forward[first_learner:])
     per_image += PER_AUGMENTED_IMAGE * any(recipe.augment.model_dump().values())
     per_step = PER_LAYER_AND_STEP * len(stages) + PER_PARAMETER_AND_STEP * recipe.parameters
+    per_step += PER_CONV_AND_STEP * sum(stage.layer.type == "conv" for stage in stages)
     if recipe.optimiser.type == "muon":
         per_step += PER_MULTIPLY_ADD * sum(map(_muon_multiply_adds, stages))
     images = recipe.mnist_images + synthesised
     batch = min(recipe.batch_size, images)
     steps = math.ceil(recipe.epochs * math.ceil(images / batch))
-    scoring = (math.ceil(recipe.epochs) * (recipe.validation_images or TEST_SIZE) + TEST_SIZE) * forward
-    return PER_RUN + PER_SYNTHESISED_IMAGE * synthesised + steps * (per_step + batch * per_image) + scoring
-
-
-@cache
-def _corrections() -> dict[object, float]:
-    """Where a shipped run has the same layers, its real time says more than the formula."""
-    measured = [run for run in store.shipped().values() if not run.extra_data]
-    return {run.recipe.layers: run.wall_seconds / _by_formula(run.recipe) for run in measured}
+    return PER_SYNTHESISED_IMAGE * synthesised + steps * (per_step + batch * per_image)
 
 
 def seconds(recipe: Recipe) -> float:
-    """The time from its start to a usable model, on the two cores that trained the shipped runs."""
-    return _by_formula(recipe) * _corrections().get(recipe.layers, 1)
+    """The time from its start to a usable model. The scheduler scales it by this machine's pace."""
+    scored = math.ceil(recipe.epochs) * (recipe.validation_images or TEST_SIZE) + TEST_SIZE
+    return PER_RUN + training_seconds(recipe) + scored * forward_seconds(recipe)
 
 
 def megabytes(recipe: Recipe) -> float:

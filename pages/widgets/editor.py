@@ -60,6 +60,7 @@ def training(draft: Draft) -> None:
         augment("shift", "Shift, pixels", step=1.0)
         augment("stretch", "Stretch", step=0.05)
         augment("slant", "Slant, degrees", step=5.0)
+        general("precision", "Precision")
         general("name", "Name")
         if len(scheduler.devices) > 1:
             st.selectbox("Device", ["auto", *scheduler.devices], key="device", persist_state="session", width=144)

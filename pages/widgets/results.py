@@ -31,6 +31,8 @@ def outcome(run: Run) -> None:
             model_link = partial(st.page_link, query_params={"model": run.id})
             model_link("pages/draw.py", label="Draw for this model", icon=":material/draw:")
             model_link("pages/inside.py", label="Look inside", icon=":material/search:")
+    if run.has_model and record.message:
+        st.caption(escape_markdown(record.message))
     if found:
         _show_finding(found[0])
     elif run.finished:
@@ -99,7 +101,8 @@ def details(run: Run) -> None:
         table(("Result", "From"), [(name, source) for name, _, source in _table(run)])
         versions = ", ".join(f"{name} {version}" for name, version in record.versions.items())
         st.markdown(
-            f"- **Hardware:** {escape_markdown(record.hardware)}, {record.device}, {record.threads} threads\n"
+            f"- **Hardware:** {escape_markdown(record.hardware)}, {record.device}, {record.threads} threads, "
+            f"{record.precision}\n"
             f"- **Versions:** {escape_markdown(versions)}\n"
             f"- **Commit:** {escape_markdown(record.commit) or 'not run from a git checkout'}"
         )

@@ -3,7 +3,6 @@
 All expect channels-last maps, which sit in memory as [N, H, W, C].
 """
 
-from functools import reduce
 from typing import Any
 
 import torch
@@ -90,6 +89,7 @@ class WideBatchNorm2d(nn.BatchNorm2d):
     def forward(self, maps: Tensor) -> Tensor:
         pool_first = self.training and self.pool > 1 and bool(self.weight.min() > 0)
         if self.training:
+            maps = maps.to(self.weight.dtype)  # bf16 is too coarse for the statistics
             maps = _BatchNorm.apply(maps, self.weight, self.bias, self, self.pool if pool_first else 1)
         else:
             maps = super().forward(maps)
@@ -128,22 +128,22 @@ class PlainOrderDropout(nn.Dropout):
     """Draws its mask in PyTorch's usual memory order, so that a seed drops the same numbers as it does there."""
 
     def forward(self, maps: Tensor) -> Tensor:
-        if maps.ndim != 4 or not self.training:
+        if maps.ndim != 4 or not self.training or not self.p:
             return super().forward(maps)
-        return maps * super().forward(maps.new_ones(maps.shape))
+        kept = maps.new_empty(maps.shape, dtype=torch.uint8).bernoulli_(1 - self.p)
+        return maps * kept.contiguous(memory_format=torch.channels_last).to(maps.dtype).div_(1 - self.p)
 
 
-class ForwardMaxPool2d(nn.MaxPool2d):
-    """Where no gradient will come back, there is no need to note where each maximum was."""
+class CoarseDropout(nn.Dropout):
+    """PyTorch spends a 64-bit random number on each value. Cut into 16 bits, one serves four."""
 
-    def forward(self, maps: Tensor) -> Tensor:
-        if maps.requires_grad:
-            return super().forward(maps)
-        step = self.kernel_size
-        assert isinstance(step, int)
-        end = maps.shape[2] // step * step
-        rows = reduce(torch.maximum, (maps[:, :, start:end:step] for start in range(step)))
-        return reduce(torch.maximum, (rows[:, :, :, start:end:step] for start in range(step)))
+    def forward(self, values: Tensor) -> Tensor:
+        if not self.training:
+            return values
+        channels_last = values.movedim(1, -1)
+        chance = torch.empty(values.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None).view(torch.int16)
+        kept = chance[: values.numel()].view(channels_last.shape) >= int(self.p * 2**16) - 2**15
+        return values * kept.view(torch.uint8).to(values.dtype).div_(1 - self.p).movedim(-1, 1)
 
 
 class AveragedPointwise(nn.Conv2d):

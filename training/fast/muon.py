@@ -8,9 +8,11 @@ works in bf16, which most CPUs only emulate.
 from typing import Any
 
 import torch
-from torch import Tensor, optim
+from torch import Tensor
 
 from core.recipes.recipe import Optimiser
+from training import fast
+from training.fast.adam import QuickAdam
 
 NEWTON_SCHULZ_STEPS = 3
 A, B, C = 3.4445, -4.775, 2.0315  # Jordan's coefficients, which raise small singular values fastest
@@ -41,7 +43,7 @@ def _as_matrix(weight: Tensor) -> Tensor:
     return (weight if weight.is_contiguous() else weight.permute(0, 2, 3, 1)).view(len(weight), -1)
 
 
-class Muon(optim.Adam):
+class Muon(QuickAdam):
     """Muon for the hidden weight matrices; Adam for the last one, the biases and batch norm."""
 
     def __init__(self, parameters: list[Any], settings: Optimiser) -> None:
@@ -49,7 +51,7 @@ class Muon(optim.Adam):
         rest = [p for p in parameters if not any(p is matrix for matrix in hidden)]
         # The first group is empty for Adam. It is there so that a schedule moves Muon's rate as well.
         groups = [{"params": [], "lr": settings.lr}, *decay_groups(rest, settings)]
-        super().__init__(groups, settings.adam_lr, betas=(0.8, 0.99), fused=True)
+        super().__init__(groups, settings.adam_lr, betas=(0.8, 0.99), fused=fast.is_on())
         self._settings = settings
         self._velocities = {weight: torch.zeros_like(_as_matrix(weight)) for weight in hidden}
 

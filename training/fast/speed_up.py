@@ -6,14 +6,15 @@ from itertools import pairwise
 import torch
 from torch import nn
 
-from training.fast import kernels
+from training import fast
+from training.fast import kernels, pools
 from training.network import GlobalAvgPool, Skip
 
 Named = tuple[str, nn.Module]
 VECTOR = 16  # channels that PyTorch's own kernels are quick at multiples of
 
 
-def _swap_kernel(module: nn.Module) -> None:
+def _swap_kernel(module: nn.Module, coarse: bool) -> None:
     """Each kernel is a subclass that adds no state, so a module can simply become one."""
     if isinstance(module, nn.Conv2d):
         # `.to` would leave a one-channel filter as it is, and with it all the maps that follow.
@@ -24,9 +25,11 @@ def _swap_kernel(module: nn.Module) -> None:
     elif isinstance(module, nn.BatchNorm2d) and module.num_features % VECTOR:
         module.__class__ = kernels.WideBatchNorm2d
     elif isinstance(module, nn.MaxPool2d):
-        module.__class__ = kernels.ForwardMaxPool2d
+        module.__class__ = pools.QuickMaxPool2d
+    elif isinstance(module, nn.AvgPool2d):
+        module.__class__ = pools.QuickAvgPool2d
     elif isinstance(module, nn.Dropout):
-        module.__class__ = kernels.PlainOrderDropout
+        module.__class__ = kernels.CoarseDropout if coarse else kernels.PlainOrderDropout
     elif isinstance(module, nn.Flatten):
         module.__class__ = kernels.ChannelsLastFlatten
 
@@ -34,7 +37,7 @@ def _swap_kernel(module: nn.Module) -> None:
 def _shrink_sooner(first: Named, second: Named) -> list[Named]:
     """Where two layers give the same result in either order, put the one that shrinks the maps first."""
     match first[1], second[1]:
-        case nn.ReLU(), nn.MaxPool2d():
+        case nn.ReLU() | nn.Tanh() | nn.Sigmoid() | nn.Dropout2d(), nn.MaxPool2d():
             return [second, first]
         case kernels.WideBatchNorm2d(pool=1) as norm, nn.MaxPool2d(kernel_size=int(size)):
             norm.pool = size
@@ -44,10 +47,13 @@ def _shrink_sooner(first: Named, second: Named) -> list[Named]:
     return [first, second]
 
 
-def speed_up(network: nn.Sequential) -> nn.Sequential:
+def speed_up(network: nn.Sequential, coarse: bool = False) -> nn.Sequential:
+    """With `coarse`, dropout drops other values than PyTorch's would with the same seed."""
+    if not fast.is_on():
+        return network
     layers = list(network.named_children())
     for _, module in layers:
-        _swap_kernel(module)
+        _swap_kernel(module, coarse)
     # What a skip takes must stay as it is.
     needed = {index - module.over for index, module in enumerate(network) if isinstance(module, Skip)}
     for index in reversed(range(len(layers) - 1)):  # backwards, so that a pool can move up more than one place

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -17,6 +18,7 @@ from core.runs.run import AUGMENTED, STOP, STOPPED, Row, Run, training_lock, why
 from training.augment import NONE, augment
 from training.data import Examples, load_or_repair
 from training.export import export
+from training.fast.precision import uses_bf16
 from training.handwriting.mix import assemble, calibrate
 from training.jobs import machine
 from training.jobs.budget import OverBudget
@@ -46,7 +48,7 @@ def execute(
             return
         try:
             run.update(status="running", started=time.time())
-            _train_and_export(run, watch, extra, after_step)
+            _on_a_device(run, partial(_train_and_export, run, watch, extra, after_step))
         except OverBudget:
             run.clear()
             run.update(status="waiting")
@@ -60,8 +62,24 @@ def execute(
             run.end("failed", str(error).partition("\n")[0] or "The machine ran out of memory.")
 
 
-def _train_and_export(run: Run, watch: Watcher, extra: Sequence[Source], after_step: Pace) -> None:
-    device = machine.pick_device(run.record.device)
+def _on_a_device(run: Run, attempt: Callable[[torch.device, str], None]) -> None:
+    """PyTorch can list a card that it has no kernels for, and MPS lacks some operators."""
+    device = machine.pick_device(wanted := run.record.device)
+    try:
+        return attempt(device, "")
+    except RuntimeError as error:
+        if device.type == "cpu":
+            raise
+        cause = str(error).partition("\n")[0].rstrip(".")
+    if wanted != "auto":
+        raise LabError(f"The device {wanted} could not train this: {cause}. Choose auto or cpu.")
+    run.clear()
+    return attempt(torch.device("cpu"), f"It trained on the CPU, since {device.type} failed: {cause}.")
+
+
+def _train_and_export(
+    run: Run, watch: Watcher, extra: Sequence[Source], after_step: Pace, device: torch.device, message: str
+) -> None:
     test = load_or_repair("test")
     mnist = load_or_repair("train")
     start = time.perf_counter()
@@ -71,6 +89,7 @@ def _train_and_export(run: Run, watch: Watcher, extra: Sequence[Source], after_s
     run.update(
         data=mix.used,
         device=device.type,
+        precision="bf16" if uses_bf16(run.recipe, device) else "float32",
         hardware=machine.hardware(device),
         threads=torch.get_num_threads(),
         versions=machine.versions(),
@@ -101,7 +120,8 @@ def _train_and_export(run: Run, watch: Watcher, extra: Sequence[Source], after_s
         graph = export(network, run.recipe, calibration)
         run.update(calibration=calibration)
     accuracy = save_model(run, graph)
-    run.end("finished", test_accuracy=accuracy, train_seconds=meter.seconds, findings=findings.of_run(run, "finished"))
+    found = findings.of_run(run, "finished")
+    run.end("finished", message, test_accuracy=accuracy, train_seconds=meter.seconds, findings=found)
 
 
 def save_model(run: Run, graph: bytes) -> float:

@@ -68,6 +68,8 @@ def train_in_terminal(recipe: Recipe, device: Device, folder: Path, extra_data: 
         console.print(f"Data: {run.trained_on}.")
         console.print(f"Trained in {record.train_seconds:.1f} s on {record.device}.", end=" ")
         console.print(f"{run.model_path} scores {record.test_accuracy:.2%} on the test set.")
+        if record.message:
+            console.print(record.message)
     elif run.record.status != "failed":  # which the caller raises
         print(f"The run is marked {run.record.status}. {run.record.message}", file=sys.stderr)
     for finding in run.record.findings:
