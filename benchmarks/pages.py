@@ -35,8 +35,8 @@ def timed(page: Page, act: Callable[[], object]) -> float:
     return page.evaluate("last.change - last.input")
 
 
-def nudge(page: Page) -> None:
-    page.get_by_role("slider").first.press("ArrowRight")
+def nudge(page: Page, name: str) -> None:
+    page.get_by_role("slider", name=name).press("ArrowRight")
 
 
 def open_page(page: Page, title: str) -> float:
@@ -57,7 +57,7 @@ def inside(page: Page) -> Iterator[Measure]:
         yield tab("Why this answer")
         yield "Inside: another image, Why this answer", timed(page, partial(enter, page, "Test image", 10 + number))
         yield tab("Shift and rotate")
-        yield "Inside: shift the digit", timed(page, partial(nudge, page))
+        yield "Inside: shift the digit", timed(page, partial(nudge, page, "Pixels to the right"))
         yield tab("Mistakes")
         yield "Inside: a cell of the matrix", timed(page, page.locator(".dl-confusion button").nth(number).click)
         yield tab("Data")
@@ -67,7 +67,7 @@ def inside(page: Page) -> Iterator[Measure]:
 def loss_floor(page: Page) -> Iterator[Measure]:
     yield "Loss floor: first view", open_page(page, "Loss floor")
     for number in (3, 47, 1000):
-        yield "Loss floor: move the score", timed(page, partial(nudge, page))
+        yield "Loss floor: move the score", timed(page, partial(nudge, page, "Score for the true digit"))
         yield "Loss floor: other classes", timed(page, partial(enter, page, "Classes, K", number))
         yield "Loss floor: another loss", timed(page, partial(enter, page, "My loss is stuck at", 1 / number))
 

@@ -24,7 +24,9 @@ CPU = torch.device("cpu")
 )
 def test_the_pools_in_bf16(quick, plain, side, window):
     torch.manual_seed(0)
-    maps = torch.randn(3, 5, side, side).bfloat16().contiguous(memory_format=torch.channels_last).requires_grad_()
+    maps = (
+        torch.randn(3, 2 * side, side, side).bfloat16().contiguous(memory_format=torch.channels_last).requires_grad_()
+    )
     ours, theirs = quick(window)(maps), plain(window)(maps)
     upstream = torch.randn_like(theirs)
     torch.testing.assert_close(ours, theirs)

@@ -97,7 +97,7 @@ def wide(*layers):
         (wide({"type": "flatten"}, {"type": "linear", "features": 60_000}), "parameters in a network"),
         (wide(*[{"type": "conv", "channels": 300}] * 2), "multiply-adds"),
         ({"batch_size": 60_000}, "megabytes of memory"),
-        ({"epochs": 1000}, "minutes for a run"),
+        ({"epochs": 1000, "batch_size": 8}, "minutes for a run"),
     ],
 )
 def test_too_large_a_run_is_refused_by_name_until_the_owner_lifts_the_limit(changes, limit):
@@ -113,7 +113,7 @@ def test_too_large_a_run_is_refused_by_name_until_the_owner_lifts_the_limit(chan
 )
 def test_a_share_is_limited_per_visitor_and_in_all_and_nothing_is_deleted(limit, title):
     quota.save({f"{limit}_each": 2, limit: 3})
-    scheduler, almost_a_minute = Scheduler(), recipe.load("classic")
+    scheduler, almost_a_minute = Scheduler(), recipe.load("classic").changed({"epochs": 20})
     for seed, visitor in enumerate(["ann", "ann", "bob"]):
         scheduler.submit(visitor, almost_a_minute.changed({"seed": seed}), "cpu")
     for visitor, scope in (("ann", "per visitor"), ("bob", "in all")):

@@ -20,6 +20,7 @@ from training import augment
 from training.handwriting.mix import assemble
 
 CHOICES = {
+    "precision": ["float32", "auto"],
     "init": ["pytorch", "he", "zeros"],
     "loss": [{}, {"type": "nll"}, {"label_smoothing": 0.1}],
     "optimiser": [

@@ -9,7 +9,7 @@ from core.recipes.recipe import Recipe
 # Seconds on two CPU cores with AVX-512, fitted to the presets and half of benchmarks/networks.py.
 PER_MULTIPLY_ADD, PER_ACTIVATION = 7.4e-12, 2.9e-10  # in a forward pass; backward takes twice that
 PER_LAYER_AND_STEP, PER_CONV_AND_STEP, PER_PARAMETER_AND_STEP = 6.4e-5, 7.9e-4, 1.7e-9
-BF16_SHARE = 0.5  # of the time of a multiply-add
+BF16_SHARE = 0.4  # of the time of a multiply-add
 NEARLY_FREE = {"relu", "flatten", "skip", "normalise"}
 PER_AUGMENTED_IMAGE, PER_SYNTHESISED_IMAGE, PER_RUN = 3e-6, 4e-4, 0.4
 SCORING_BATCH = 250

@@ -6,7 +6,8 @@ import { placeOf, traces } from "./traces.js";
 const PLAY_SECONDS = 9;
 const CATCH_UP_SECONDS = 1.5; // the least time in which a live run crosses the timeline
 const RETRY_SECONDS = 2;
-const LIVE_FRAME_MS = 45; // while a run trains, it may need this machine's cores more than the picture does
+// While a run trains, it may need this machine's cores more than the picture does.
+const LIVE_FRAME_MS = navigator.hardwareConcurrency > 2 ? 30 : 140;
 const calm = matchMedia("(prefers-reduced-motion)");
 
 // Keep `run` up to date with its files for as long as it trains.
@@ -21,8 +22,9 @@ async function follow(run, signal, onChange) {
       if (!run.opening && (run.opening = news.lines.shift())?.pictures) run.digits = await tintedDigits(run.opening);
       run.moments.push(...news.lines);
       run.losses.push(...news.losses);
+      run.active = news.pause != null;
       onChange();
-      if (news.pause == null) return;
+      if (!run.active) return;
     }
     await new Promise((resume) => setTimeout(resume, 1000 * (news?.pause ?? RETRY_SECONDS)));
   }
@@ -72,10 +74,11 @@ function timeline(root, data) {
   const reached = () => Math.max(...runs.map((run) => Math.max(run.moments.at(-1)?.step ?? 0, run.opening ? 0 : (run.losses.at(-1)?.[0] ?? 0))));
   const steps = () => Math.max(...runs.map((run) => Math.max(run.opening?.steps ?? 0, run.losses.at(-1)?.[0] ?? 0)), reached(), 1);
   let place = runs.some((run) => run.active) ? 0 : 1; // on the timeline, from 0 to 1
-  let [mode, frame, before] = ["following", null, null]; // or "playing", or "paused"
+  let mode = "following"; // or "playing", or "paused"
+  let [frame, isDue, before] = [null, false, null];
 
   function draw(now) {
-    if (mode === "following" && now - before < LIVE_FRAME_MS) return (frame = requestAnimationFrame(draw));
+    if (fetching.signal.aborted) return;
     const end = placeOf(reached(), steps());
     const seconds = { following: calm.matches ? 1e-9 : CATCH_UP_SECONDS, playing: PLAY_SECONDS, paused: Infinity }[mode];
     const moved = Math.min(place + (now - (before ?? now - 16)) / 1000 / seconds, end);
@@ -90,10 +93,21 @@ function timeline(root, data) {
     const [done, all] = [Math.round(step), steps()].map((count) => count.toLocaleString("en"));
     slider.ariaValueText = when.textContent = reached() ? `step ${done} of ${all}` : "";
     play.textContent = mode === "playing" ? "Pause" : "Play";
-    [frame, before] = mode !== "paused" && moved < end ? [requestAnimationFrame(draw), now] : [null, null];
+    [frame, isDue, before] = [null, false, mode !== "paused" && moved < end ? now : null];
+    if (mode === "following" && runs.some((run) => run.active)) frame = setTimeout(rested, LIVE_FRAME_MS);
+    if (before) redraw();
   }
 
-  const redraw = () => (frame ??= requestAnimationFrame(draw));
+  function redraw() {
+    isDue = Boolean(frame);
+    frame ??= requestAnimationFrame(draw);
+  }
+
+  function rested() {
+    frame = null;
+    if (isDue) redraw();
+  }
+
   play.onclick = () => {
     if (mode === "following") place = 0;
     mode = mode === "playing" ? "paused" : "playing";
@@ -111,7 +125,6 @@ function timeline(root, data) {
     fetching.abort();
     resizing.disconnect();
     theme.disconnect();
-    cancelAnimationFrame(frame);
     root.remove();
   };
 }
