@@ -34,7 +34,7 @@ def train(recipe: Recipe, examples: Examples, held_out: Examples, meter: Meter) 
         network.train()
         for images, labels in batches.epoch():
             with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
-                outputs = network(images).float()  # [N, 1, 28, 28] -> [N, 10]
+                outputs = network(images).to(images.dtype)  # [N, 1, 28, 28] -> [N, 10]
             loss = criterion(outputs, labels)
 
             optimiser.zero_grad()

@@ -136,7 +136,8 @@ def test_a_photo_gets_boxes_and_corrections_become_training_data(page, tmp_path,
         7,
         6,
     ]
-    assert not [file for file in server.home.rglob("*") if file.suffix in (".png", ".jpg") or "correct" in file.name]
+    kept = {file.name for file in server.home.rglob("*") if file.suffix in (".png", ".jpg", ".jsonl")}
+    assert kept <= {"moments.jsonl"}  # of other tests' runs
 
 
 def test_an_example_gives_way_to_the_first_touch_and_an_empty_canvas_has_no_maps(page):
@@ -162,7 +163,7 @@ def test_corrections_are_removed_one_at_a_time(page):
         page.get_by_role("group", name="Correct the reading").get_by_role("button", name=label).click()
         button(page, "Clear").click()
     page.get_by_text("Look through them").click()
-    button(page, "Remove this 2").click()
+    page.get_by_label("Remove this 2").click()
     assert page.evaluate("JSON.parse(localStorage['digitlab-corrections']).map((kept) => kept.label)") == ["4"]
 
 

@@ -48,7 +48,7 @@ def test_the_inputs_of_loss_floor(visit, server):
     fill(page, "with this many classes", 100)
     friend = visit(copied(page))
     expect(friend.get_by_text("settles at 3.6222 plus the error rate")).to_be_visible()
-    expect(friend.get_by_role("slider")).to_have_value("-3")
+    expect(friend.get_by_role("slider", name="Score for")).to_have_value("-3")
 
 
 def test_a_late_echo_of_the_old_address_undoes_nothing(visit, server):
