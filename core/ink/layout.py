@@ -21,7 +21,7 @@ from core.mnist import CLASSES, Images
 Classify = Callable[[Images], NDArray[np.float32]]
 # The log-odds of what else a candidate can be: a scribble, or a small mark that is left out. A cut has a price too.
 SCRIBBLE, MARK, CUT = -3.0, -1.0, -5.0
-WORTH_CUTTING = 2
+WORTH_CUTTING, BEYOND_DOUBT = 2, 4
 GUESS = 0.3  # the most confidence that a scribble's reading can have
 SUREST = 7.0  # log-odds, beyond which a network's confidence says nothing more
 MAX_CUTS_TRIED = 1500
@@ -116,12 +116,15 @@ class Layout:
 
     def digits_and_marks(self) -> tuple[list[Digit], list[Candidate]]:
         tree = candidates.tree(self._ink.boxes)
+        as_a_whole = list(self._options(tree[-1], None))
+        if as_a_whole and as_a_whole[0].score > BEYOND_DOUBT and (digit := as_a_whole[0].parts[0].digit):
+            return [digit], []  # as most drawings are, so their parts need not be read
         neighbours = candidates.neighbours(tree)
         best: dict[Candidate, Option] = {}
         for one in tree:
             options = [
                 Option(SCRIBBLE * len(one.pieces) ** 0.6, [Part(one, chance=GUESS)]),
-                *self._options(one, neighbours.get(one)),
+                *(self._options(one, neighbours[one]) if one in neighbours else as_a_whole),
             ]
             if one.parts:
                 first, second = (best.pop(part) for part in one.parts)
