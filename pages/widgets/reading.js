@@ -32,7 +32,8 @@ async function read(strokes) {
 function drawableCanvas() {
   const root = document.querySelector(".st-key-canvas [data-testid=stBidiComponentIsolated]")?.shadowRoot;
   if (root && !root.getElementById("hidden-parts")) {
-    add(root, "style", "", ".dc-toolbar, .lower-canvas { display: none !important; }").id = "hidden-parts";
+    // The hidden canvas keeps its place, from which the library measures the pointer.
+    add(root, "style", "", ".dc-toolbar { display: none !important; } .lower-canvas { visibility: hidden; }").id = "hidden-parts";
   }
   return root;
 }

@@ -1,13 +1,15 @@
+import io
 import re
 
 import numpy as np
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from core.ink import extra_data, strokes
 from core.models import model
 from tests.browser.conftest import PHONE, button, choose, fill, go_to, reads, settle, touch
-from tests.driving import SEVEN, draw
+from tests.driving import SEVEN, canvas_corner, draw
 from tests.handwriting import HOUSE, encoded, written
 
 ONE = [[(165, 50), (160, 160), (155, 270)]]
@@ -174,3 +176,14 @@ def test_a_phone_shows_the_canvas_and_its_reading_together(visit, server):
     expect(page.locator(".dl-glance")).to_have_text(re.compile(r"^1\d+\.\d%"))
     for part in (".dl-glance", ".upper-canvas"):
         expect(page.locator(part)).to_be_in_viewport(ratio=1)
+
+
+def test_the_stroke_under_way_shows_only_under_the_pen(page):
+    left, top = canvas_corner(page)
+    page.mouse.move(left + 40, top + 40)
+    page.mouse.down()
+    page.mouse.move(left + 140, top + 60, steps=5)
+    page.wait_for_timeout(300)
+    shot = page.screenshot(clip={"x": left + 10, "y": top + 10, "width": 300, "height": 300})
+    ink = Image.open(io.BytesIO(shot)).convert("L").point(lambda level: 255 * (level > 128))
+    np.testing.assert_allclose(ink.getbbox(), (30, 30, 130, 50), atol=9)
