@@ -159,6 +159,7 @@ def test_a_decimal_point_is_not_dropped_in_silence(page):
 
 
 def test_corrections_are_removed_one_at_a_time(page):
+    page.evaluate("localStorage.removeItem('digitlab-corrections')")  # an earlier test's
     for drawing, text, label in ((SEVEN, "7", "2"), (ONE, "1", "4")):
         draw(page, drawing)
         reads(page, text)
