@@ -7,8 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from benchmarks import networks
 from core.recipes import recipe
+from tests import networks
 from training.fast import kernels, pools, precision
 from training.fast.adam import QuickAdam
 from training.fast.speed_up import speed_up
