@@ -34,7 +34,7 @@ def wait_until(page: Page, condition: str) -> None:
 
 
 def shows(page: Page, text: str) -> None:
-    wait_until(page, f"document.body.textContent.includes({text!r})")
+    wait_until(page, f"document.querySelector('.stMain')?.textContent.includes({text!r})")
 
 
 def pen_up_to_reading(page: Page) -> float:

@@ -17,9 +17,7 @@ def main(presets: list[str]) -> None:
     with tempfile.TemporaryDirectory() as home, Server(Path(home)) as server, chromium() as browser:
         for name in presets:
             page = browser.new_page()
-            page.goto(server.url + "/train")
-            page.get_by_role("combobox", name="Preset").click()
-            page.get_by_role("option", name=name, exact=True).click()
+            page.goto(f"{server.url}/train?recipe={name}")
             shows(page, f"The shipped run of {name} ")
             server.wait_for_warm_worker()
             start = time.perf_counter()

@@ -39,8 +39,7 @@ def queue() -> None:
     if queued:
         st.button(f"Clear the queue of {len(queued)}", key="clear", on_click=scheduler.stop_all, args=(BY_OWNER,))
     for run in active[:QUEUE_SHOWN]:
-        with showing_errors():
-            progress(run, whose(run.folder))
+        progress(run, whose(run.folder))
 
 
 def pick_from(label: str, counts: Counter[str]) -> str | None:

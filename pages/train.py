@@ -8,9 +8,10 @@ from core.recipes import recipe
 from core.recipes.recipe import Recipe
 from core.runs.run import Run
 from core.server import links, quota
+from core.server.progress import duration
 from core.server.scheduler import scheduler
 from pages.widgets import address, chart, editor, learning, manage, results
-from pages.widgets.progress import duration, live
+from pages.widgets.progress import live
 from pages.widgets.text import escape_markdown, showing_errors
 from pages.widgets.visitor import visible_runs, visitor
 

@@ -119,7 +119,7 @@ class Recipe(Frozen):
     def may_use_bf16(self) -> bool:
         """In a very small step, converting the numbers costs more than it saves."""
         work = self.batch_size * sum(stage.multiply_adds for stage in self.stages)
-        return self.precision == "auto" and work > 5e6
+        return self.precision == "auto" and work > 1e7
 
     @property
     def mnist_images(self) -> int:

@@ -1,8 +1,8 @@
-"""What the pages' JavaScript asks for without a rerun: the reading of strokes, and a run's latest moments."""
+"""What the pages' JavaScript asks for without a rerun: the reading of strokes, and a run's progress and moments."""
 
 import json
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from starlette.requests import ClientDisconnect, Request
@@ -14,13 +14,14 @@ from core.errors import LabError
 from core.ink import reading, strokes, view
 from core.models import catalogue, model
 from core.runs import moments, store
-from core.runs.run import STEPS
+from core.runs.run import STEPS, Run
+from core.server import progress
 from core.server.scheduler import scheduler
 from core.server.throttle import WINDOW_SECONDS, Caller, Refusal, Throttle
 
 # Seconds that a moving pen leaves between requests. While runs are waiting, they need the cores more.
 PAUSE, CROWDED_PAUSE = 0.04, 0.25
-POLL, CROWDED_POLL, WAITING_POLL = 0.15, 0.7, 5  # the same for a page that follows a run
+MOMENTS_PAUSE = 0.15
 PAUSE_PER_CPU_SECOND = 4  # which keeps a long number within its caller's limit
 Handler = Callable[[Request], Awaitable[Response]]
 
@@ -55,22 +56,19 @@ def _answer(body: bytes) -> dict[str, Any]:
     return described | {"pause": pause}
 
 
-def _news(run_id: str, lines: str, losses: str) -> dict[str, Any]:
+def _news(run: Run, asked: Mapping[str, str]) -> dict[str, Any]:
     """A run's moments and losses, beyond those that the page has already."""
-    if not (run := store.find(run_id)):
-        raise Refusal(404, "There is no such run.")
     try:
-        known_lines, known_losses = max(int(lines), 0), max(int(losses), 0)
+        known_lines, known_losses = (max(int(asked.get(name, "0")), 0) for name in ("lines", "losses"))
         all_lines, steps = moments.lines(run.folder), run.rows(STEPS)
         new_lines = [json.loads(line) for line in all_lines[known_lines:]]
     except (ValueError, OSError):
         raise LabError("lines and losses must be whole numbers, and the run's moments whole.") from None
-    pause = max(CROWDED_POLL if scheduler.crowded else POLL, min(scheduler.place(run).seconds / 2, WAITING_POLL))
     return {
         "restarted": known_lines > len(all_lines) or known_losses > len(steps),
         "lines": new_lines,
         "losses": [(row["step"], row["loss"]) for row in steps[known_losses:]],
-        "pause": pause if run.active else None,
+        "pause": progress.pause(run, MOMENTS_PAUSE),
     }
 
 
@@ -95,11 +93,16 @@ def routes(base_path: str = "") -> list[Route]:
         body = await _body(request)
         return await reading_throttle.run(Caller.of(request), body, lambda: JSONResponse(_answer(body)))
 
-    async def learning(request: Request) -> Response:
-        asked = request.path_params["run"], *(request.query_params.get(name, "0") for name in ("lines", "losses"))
-        return await watching_throttle.run(Caller.of(request), b"", lambda: JSONResponse(_news(*asked)))
+    def about_a_run(describe: Callable[[Run, Mapping[str, str]], dict[str, Any]]) -> Handler:
+        def answer(request: Request) -> Response:
+            if not (run := store.find(request.path_params["run"])):
+                raise Refusal(404, "There is no such run.")
+            return JSONResponse(describe(run, request.query_params))
+
+        return _refusing(lambda request: watching_throttle.run(Caller.of(request), b"", lambda: answer(request)))
 
     return [
         Route(f"{base_path}/api/read", _refusing(read), methods=["POST"]),
-        Route(f"{base_path}/api/runs/{{run}}/moments", _refusing(learning)),
+        Route(f"{base_path}/api/runs/{{run}}/moments", about_a_run(_news)),
+        Route(f"{base_path}/api/runs/{{run}}/progress", about_a_run(lambda run, _: progress.describe(run))),
     ]

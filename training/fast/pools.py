@@ -7,6 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from training.network import GlobalAvgPool
+
 
 class _MaxPool(torch.autograd.Function):
     @staticmethod
@@ -52,3 +54,9 @@ class QuickAvgPool2d(nn.AvgPool2d):
         if maps.dtype == torch.bfloat16 and maps.shape[2] % self.kernel_size == 0:
             return _AvgPool.apply(maps, self.kernel_size)
         return super().forward(maps)
+
+
+class QuickGlobalAvgPool(GlobalAvgPool):
+    def forward(self, maps: Tensor) -> Tensor:
+        # In the memory's order, so that the gradient goes back channels-last, as the layers before it need.
+        return maps.permute(0, 2, 3, 1).flatten(1, 2).mean(1)

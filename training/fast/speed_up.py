@@ -7,10 +7,11 @@ import torch
 from torch import nn
 
 from training import fast
-from training.fast import kernels, pools
+from training.fast import kernels, linear, pools
 from training.network import GlobalAvgPool, Skip
 
 Named = tuple[str, nn.Module]
+FORGETFUL = nn.Conv2d | nn.BatchNorm2d  # their backward passes have no use for their outputs
 VECTOR = 16  # channels that PyTorch's own kernels are quick at multiples of
 
 
@@ -24,6 +25,10 @@ def _swap_kernel(module: nn.Module, coarse: bool) -> None:
             module.__class__ = kernels.WideBiasConv2d
     elif isinstance(module, nn.BatchNorm2d) and module.num_features % VECTOR:
         module.__class__ = kernels.WideBatchNorm2d
+    elif isinstance(module, nn.Linear):
+        module.__class__ = linear.QuickLinear
+    elif isinstance(module, GlobalAvgPool):
+        module.__class__ = pools.QuickGlobalAvgPool
     elif isinstance(module, nn.MaxPool2d):
         module.__class__ = pools.QuickMaxPool2d
     elif isinstance(module, nn.AvgPool2d):
@@ -60,6 +65,6 @@ def speed_up(network: nn.Sequential, coarse: bool = False) -> nn.Sequential:
         if index + 1 not in needed:
             layers[index : index + 2] = _shrink_sooner(*layers[index : index + 2])
     for index, ((_, module), (_, after)) in enumerate(pairwise(layers), 1):
-        if isinstance(module, nn.BatchNorm2d) and isinstance(after, nn.ReLU) and index not in needed:
-            after.inplace = True  # batch norm's backward pass has no use for its output
+        if isinstance(module, FORGETFUL) and isinstance(after, nn.ReLU) and index not in needed:
+            after.inplace = not isinstance(module, kernels.WideBiasConv2d)
     return type(network)(OrderedDict(layers))
