@@ -10,6 +10,7 @@ import time
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import typer
@@ -64,23 +65,34 @@ async def keep_drawing(server: Server, cookie: str, tab: Tab, chance: random.Ran
         await asyncio.sleep(chance.uniform(*BETWEEN_DIGITS))
 
 
-async def follow(server: Server, cookie: str, run_id: str, tally: Tally) -> None:
-    """Fetch the run's moments as learning.js does."""
-    lines, losses, pause = 0, 0, 0.0
-    while pause is not None:
-        await asyncio.sleep(pause)
-        streams = await asyncio.open_connection("127.0.0.1", server.port)
-        news = json.loads(await ask(streams, cookie, f"GET /api/runs/{run_id}/moments?lines={lines}&losses={losses}"))
-        streams[1].close()
-        if "lines" not in news:
-            return tally.faults.append(str(news)[:200])
-        lines, losses, pause = lines + len(news["lines"]), losses + len(news["losses"]), news["pause"]
-    return None
+async def about(server: Server, cookie: str, path: str, tally: Tally) -> dict[str, Any]:
+    streams = await asyncio.open_connection("127.0.0.1", server.port)
+    news = json.loads(await ask(streams, cookie, f"GET /api/runs/{path}"))
+    streams[1].close()
+    if "pause" not in news:
+        tally.faults.append(str(news)[:200])
+    return news
+
+
+async def follow_moments(server: Server, cookie: str, run_id: str, tally: Tally) -> None:
+    """As learning.js does."""
+    lines = losses = 0
+    while (news := await about(server, cookie, f"{run_id}/moments?{lines=}&{losses=}", tally)).get("pause"):
+        lines, losses = lines + len(news["lines"]), losses + len(news["losses"])
+        await asyncio.sleep(news["pause"])
+
+
+async def follow_progress(server: Server, cookie: str, run_id: str, tally: Tally) -> None:
+    """As progress.js does."""
+    while (news := await about(server, cookie, f"{run_id}/progress", tally)).get("pause"):
+        await asyncio.sleep(news["pause"])
 
 
 async def train_once(server: Server, cookie: str, tab: Tab, tally: Tally) -> None:
     await tab.press("Train")
-    await asyncio.gather(tab.watch(), follow(server, cookie, tab.address["run"][0], tally))
+    run_id = tab.address["run"][0]
+    await asyncio.gather(*(follow(server, cookie, run_id, tally) for follow in (follow_moments, follow_progress)))
+    await tab.rerun()
 
 
 async def a_class(server: Server, size: int, drawing: bool, tally: Tally) -> float:

@@ -1,10 +1,8 @@
 """A browser tab's side of Streamlit's protocol. Thirty real tabs would use up the cores that are being measured."""
 
-import asyncio
 import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
 from urllib.parse import parse_qs
 
 from streamlit.proto.BackMsg_pb2 import BackMsg
@@ -18,8 +16,6 @@ class Tab:
         self._socket, self._page, self._page_hash, self._query = socket, page, "", ""
         self._widgets: dict[str, str] = {}  # ids by label
         self._values: dict[str, WidgetState] = {}
-        self._poll: Any = None
-        self._asked_to_poll: Any = None
         self._cached: set[str] = set()  # as a browser does, so that large messages are sent once
         self.faults: list[str] = []
 
@@ -27,11 +23,10 @@ class Tab:
     def address(self) -> dict[str, list[str]]:
         return parse_qs(self._query)
 
-    async def rerun(self, *once: WidgetState, fragment: str = "") -> None:
+    async def rerun(self, *once: WidgetState) -> None:
         request = BackMsg()
         state = request.rerun_script
-        state.page_name, state.query_string, state.fragment_id = self._page, self._query, fragment
-        state.page_script_hash, state.is_auto_rerun = self._page_hash, bool(fragment)
+        state.page_name, state.query_string, state.page_script_hash = self._page, self._query, self._page_hash
         state.cached_message_hashes.extend(self._cached)
         state.widget_states.widgets.extend([*self._values.values(), *once])
         await self._socket.send(request.SerializeToString())
@@ -45,17 +40,11 @@ class Tab:
         if message.metadata.cacheable:
             self._cached.add(message.hash)
         match message.WhichOneof("type"):
-            case "new_session":  # each run of the script starts with one
-                self._asked_to_poll = None
-            case "auto_rerun" if message.auto_rerun.interval < 60:  # not the timer for reconnecting
-                self._asked_to_poll = message.auto_rerun
             case "navigation":
                 self._page_hash = message.navigation.page_script_hash
             case "page_info_changed":
                 self._query = message.page_info_changed.query_string
             case "script_finished":
-                if message.script_finished == ForwardMsg.FINISHED_SUCCESSFULLY:  # the page, not just a fragment
-                    self._poll = self._asked_to_poll
                 return message.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN
             case "delta" if kind := message.delta.new_element.WhichOneof("type"):
                 element = getattr(message.delta.new_element, kind)
@@ -77,12 +66,6 @@ class Tab:
     async def draw(self, stroke: list[list[float]]) -> None:
         """What the canvas sends once the pen is up."""
         await self.rerun(WidgetState(id=self._widgets["pad"], json_value=json.dumps({"strokes": [stroke]})))
-
-    async def watch(self) -> None:
-        """For as long as the page asks to be polled."""
-        while poll := self._poll:
-            await asyncio.sleep(poll.interval)
-            await self.rerun(fragment=poll.fragment_id)
 
 
 @asynccontextmanager

@@ -9,7 +9,7 @@ from torch import nn
 
 from core.recipes import recipe
 from tests import networks
-from training.fast import kernels, pools, precision
+from training.fast import kernels, linear, pools, precision
 from training.fast.adam import QuickAdam
 from training.fast.speed_up import speed_up
 from training.network import build_network
@@ -81,3 +81,17 @@ def test_bf16_needs_the_key_the_cpu_and_the_switch(monkeypatch):
     network = speed_up(build_network(sprint))
     assert not precision.uses_bf16(sprint, CPU) and not build_optimiser(network, sprint).defaults["fused"]
     assert all(type(layer).__module__.startswith("torch.") for layer in network)
+
+
+@pytest.mark.parametrize("bias", [True, False])
+@pytest.mark.parametrize("batch", [2, 20, 200], ids=["tiny", "worth bf16", "worth oneDNN"])
+@pytest.mark.parametrize("bf16", [True, False])
+def test_quick_linear_at_each_size(batch, bias, bf16):
+    torch.manual_seed(0)
+    quick, inputs = linear.QuickLinear(700, 150, bias), torch.randn(batch, 700).requires_grad_()
+    with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
+        ours = quick(inputs).float()
+    theirs = F.linear(inputs, quick.weight, quick.bias)
+    upstream, leaves = torch.randn_like(theirs) / batch**0.5, [inputs, *quick.parameters()]
+    results = [(outputs, torch.autograd.grad(outputs, leaves, upstream)) for outputs in (ours, theirs)]
+    torch.testing.assert_close(*results, atol=0.03 if bf16 and batch > 2 else 1e-4, rtol=0)

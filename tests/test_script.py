@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -17,6 +18,7 @@ from core.runs.run import STEPS
 from tests.looping import run_loop
 from tests.strategies import recipes
 from training import augment
+from training.fast.precision import has_native_bf16
 from training.handwriting.mix import assemble
 
 CHOICES = {
@@ -79,6 +81,20 @@ def test_the_script_runs_by_itself(tmp_path):
     assert [row["loss"] for row in rows[STEPS]] == pytest.approx(
         [first, sum(rest[:2]) / 2, sum(rest[2:]) / 2], abs=1e-4
     )
+
+
+def test_in_bf16_the_script_takes_nearly_the_same_steps(few_digits, monkeypatch):
+    chosen = recipe.load("starter").changed({"validation": 0, "data_share": 256 / 60_000})
+    assert chosen.may_use_bf16
+    digits = SimpleNamespace(
+        data=torch.tensor(few_digits.pixels[:256, 0]), targets=torch.tensor(few_digits.labels[:256])
+    )
+    monkeypatch.setattr(torchvision.datasets, "MNIST", lambda *_, **__: digits)
+    exec(script.write(chosen), theirs := {"print": lambda text: None})
+    ours, _ = run_loop(chosen, assemble(few_digits, chosen, []).training)
+    assert theirs["BF16"] == has_native_bf16()
+    for mine, other in zip(ours.parameters(), theirs["network"].parameters(), strict=True):
+        assert (mine - other).abs().mean() < 0.2 * chosen.optimiser.lr
 
 
 def test_what_is_not_plain_is_named():

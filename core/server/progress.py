@@ -7,7 +7,7 @@ from core.server import quota
 from core.server.scheduler import scheduler
 
 # Seconds between two looks. A class that is waiting must not use up the cores that it is waiting for.
-LAST_POLL, POLL, CROWDED_POLL, WAITING_POLL = 0.06, 0.3, 0.7, 5
+LAST_POLL, POLL, CROWDED_POLL, WAITING_POLL = 0.08, 0.4, 0.7, 5
 
 
 def duration(seconds: float) -> str:
@@ -49,5 +49,5 @@ def _state(run: Run) -> tuple[float, str]:
 def describe(run: Run) -> dict[str, Any]:
     """What progress.js shows."""
     share, text = _state(run)
-    wait = pause(run, LAST_POLL if share > 0.9 else POLL)
+    wait = pause(run, LAST_POLL if share > 0.85 else POLL)
     return {"share": share, "text": text, "findings": len(run.record.findings), "pause": wait}

@@ -7,7 +7,7 @@ const PLAY_SECONDS = 9;
 const CATCH_UP_SECONDS = 1.5; // the least time in which a live run crosses the timeline
 const RETRY_SECONDS = 2;
 // While a run trains, it may need this machine's cores more than the picture does.
-const LIVE_FRAME_MS = navigator.hardwareConcurrency > 2 ? 30 : 140;
+const LIVE_FRAME_MS = navigator.hardwareConcurrency > 2 ? 30 : 200;
 const calm = matchMedia("(prefers-reduced-motion)");
 
 // Keep `run` up to date with its files for as long as it trains.
@@ -26,7 +26,8 @@ async function follow(run, signal, onChange) {
       onChange();
       if (!run.active) return;
     }
-    await new Promise((resume) => setTimeout(resume, 1000 * (news?.pause ?? RETRY_SECONDS)));
+    const pause = Math.max(1000 * (news?.pause ?? RETRY_SECONDS), run.moments.length ? 2 * LIVE_FRAME_MS : 0);
+    await new Promise((resume) => setTimeout(resume, pause));
   }
 }
 

@@ -16,10 +16,11 @@ from weakref import WeakKeyDictionary
 import torch
 from torch import Tensor, nn
 
-from core.analysis import mistakes, symptoms
+from core.analysis import symptoms
 from core.runs.record import Finding
 from core.runs.run import Run
 from training.watch.script import graph, hooks, places, scores
+from training.watch.script.names import Names
 from training.watch.script.passes import Pass, Passes
 from training.watch.script.places import Place
 from training.watch.script.progress import FEWEST_FOR_UNITS, Progress
@@ -58,11 +59,10 @@ class Watch:
         self._owner = (os.getpid(), threading.get_ident())  # not a loader's worker, nor another thread
         self._start, self._spent, self._is_busy = time.perf_counter(), 0.0, False
         self._has_weights: WeakKeyDictionary[nn.Module, bool] = WeakKeyDictionary()
-        self._defined_at: WeakKeyDictionary[nn.Module, Place | None] = WeakKeyDictionary()
         self._models: dict[nn.Module, Passes] = {}
         self._entries: dict[nn.Module, nn.Module] = {}  # the first layer of each that is called through `forward`
-        self._names: dict[Tensor, tuple[str, nn.Module]] = {}
-        self._updates = Updates(self._name_of)
+        self._names = Names()
+        self._updates = Updates(self._names.of)
         self._progress: Progress | None = None
         self._recorded: nn.Module | None = None
         self._depth = self._calls = self._backwards = self._not_finite = 0
@@ -131,9 +131,6 @@ class Watch:
             self._is_tracing = wanted
             torch.set_anomaly_enabled(wanted, not wanted)
 
-    def _name_of(self, weight: Tensor) -> str:
-        return self._names[weight][0] if weight in self._names else f"the {list(weight.shape)} tensor"
-
     def _tell(self, found: Iterable[tuple[Finding, Place | None]]) -> None:
         for finding, place in found:
             self._report.add(finding, place or places.here())
@@ -142,11 +139,15 @@ class Watch:
         """Whether no two models are trained by turns, as a GAN's are."""
         return sum(at > self._backwards - 20 for at in self._trained_at.values()) <= 1
 
+    def _is_a_classifier(self) -> bool:
+        """Whether the latest loss was on classes, and not a GAN's."""
+        return bool(self._class_loss and (self._is_alone() or not self._class_loss[0].startswith("BCE")))
+
     # What hooks.py calls.
 
     def module_defined(self, parent: nn.Module, name: str, module: nn.Module | None) -> None:
-        if module is not None and module not in self._defined_at:
-            self._defined_at[module] = places.here()
+        if module is not None:
+            self._names.note_defined(module)
 
     def loader(self, _: object, loader: Any) -> None:
         if not self._progress:
@@ -204,18 +205,14 @@ class Watch:
         if len(self._models) == MAX_MODELS:
             self._forget(next(other for other in self._models if other is not self._recorded))
         self._models[model] = Passes(model)
-        for name, module in model.named_modules():
-            label = f"layer {name}" if name.isdecimal() else name or type(model).__name__
-            for weight in module.parameters(recurse=False):
-                self._names.setdefault(weight, (label, module))
+        self._names.meet(model)
 
     def _forget(self, model: nn.Module) -> None:
         self._tell(self._models.pop(model).at_the_end())
         self._updates.forget(model.parameters())
         for known in (self._entries, self._trained_at):
             known.pop(model, None)
-        for weight in model.parameters():
-            self._names.pop(weight, None)
+        self._names.forget(model)
 
     def _note_mode(self, what: str, is_active: bool, would_learn: bool) -> None:
         if self._pass and is_active:
@@ -285,23 +282,15 @@ class Watch:
         is_another = model is not self._recorded and model not in self._trained_at and self._is_alone()
         has_ended = self._recorded not in self._models or self._models[self._recorded].trainings > 2 * FIRST_LOOKS
         if not self._progress or (is_another and has_ended and self._class_loss):
-            layers: dict[str, list[Tensor]] = {}
-            for number, weight in enumerate((one for one in weights if one.ndim > 1), 1):
-                layers.setdefault(self._names[weight][0] if weight in self._names else f"weights {number}", []).append(
-                    weight
-                )
-            parameters = sum(weight.numel() for weight in weights)
-            self._progress = Progress(self._report.start(parameters, weights[0].device.type), layers, self._epoch_size)
+            run = self._report.start(sum(weight.numel() for weight in weights), weights[0].device.type)
+            self._progress = Progress(run, self._names.by_layer(weights), self._epoch_size)
             self._recorded = model
         named = {weight: name for name, members in self._progress.recorder.layers.items() for weight in members}
         for weight, activation, values in read.activations():
             if weight in named and len(values) >= FEWEST_FOR_UNITS and self._progress.is_due:
                 self._progress.recorder.note_units(named[weight], activation, values)
-        is_a_classifier = self._class_loss and (self._is_alone() or not self._class_loss[0].startswith("BCE"))
-        for first, second, node in read.stacked_products() if is_a_classifier and self._backwards > 2 else ():
-            if all(isinstance(self._names[one][1], nn.Linear) for one in (first, second) if one in self._names):
-                place = self._defined_at.get(self._names[second][1]) if second in self._names else places.of_node(node)
-                self._tell([(mistakes.stacked_linear(self._name_of(first), self._name_of(second)), place)])
+        if self._is_a_classifier() and self._backwards > 2:
+            self._tell(self._names.stacked_linear(read))
 
     def after_backward(self, losses: list[Tensor], _: None) -> None:
         self._updates.after_backward()
@@ -312,17 +301,17 @@ class Watch:
                 self._trained_at[model] = self._backwards
                 passes.shape = passes.shape or self._shape
                 passes.is_judged |= passes.trainings > 2 * FIRST_LOOKS and self._is_alone()
-        class_loss, self._class_loss = self._class_loss, None
         if self._progress and (self._recorded is None or self._trained_at.get(self._recorded) == self._backwards):
-            self._record(self._progress, losses[0], class_loss)
+            self._record(self._progress, losses[0])
+        self._class_loss = None
         self._may_pass_over()
 
-    def _record(self, progress: Progress, total: Tensor, class_loss: tuple[str, Tensor, Tensor, Tensor] | None) -> None:
-        name, loss, given, targets = class_loss or ("", total, total, total)
-        if class_loss and (self._is_alone() or not name.startswith("BCE")):
+    def _record(self, progress: Progress, total: Tensor) -> None:
+        name, loss, given, targets = self._class_loss or ("", total, total, total)
+        if self._is_a_classifier():
             progress.note_answers(given.detach(), targets.detach(), 0.5 if name == "BCELoss" else 0)
         value = float((loss if loss.ndim == 0 else total).detach().mean())
-        progress.after_backward(value, len(given) if class_loss and given.ndim else (*self._shape, 1)[0])
+        progress.after_backward(value, len(given) if name and given.ndim else (*self._shape, 1)[0])
         self._not_finite = 0 if math.isfinite(value) else self._not_finite + 1
         if self._not_finite == FIRST_LOOKS:
             self._tell([(symptoms.diverged(f"The loss became {value} by step {progress.steps:,}"), None)])
@@ -333,21 +322,9 @@ class Watch:
             found = passes.at_the_end()
             self._tell(one for one in found if one[0].name != "test-on-train" or self._loss_calls)
             if passes.trainings > FIRST_LOOKS:
-                self._tell(self._unused_layers(model))
+                self._tell(self._names.unused_layers(model, self._updates.tracks))
         if self._progress:
             self._progress.before_step()
             ending = [*self._updates.at_the_end()]
             ending += self._progress.findings(explained=bool(self.findings or ending))
             self._tell((finding, self._last_backward) for finding in ending)
-
-    def _unused_layers(self, model: nn.Module) -> Iterable[tuple[Finding, Place | None]]:
-        unused = {}
-        for name, module in model.named_modules():
-            weights = [weight for weight in module.parameters(recurse=False) if weight.requires_grad]
-            if weights and not any(weight in self._updates.tracks or weight.grad is not None for weight in weights):
-                unused[name] = module
-        if unused:
-            count = sum(weight.numel() for module in unused.values() for weight in module.parameters(recurse=False))
-            text = f"{', '.join(list(unused)[:5])} never got a gradient, so {count:,} weights do nothing."
-            finding = Finding(name="unused-layer", text=f"{text} Call it in forward without detach(), or remove it.")
-            yield finding, self._defined_at.get(next(iter(unused.values())))
