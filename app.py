@@ -1,5 +1,6 @@
 """Digit Lab. Start it with `streamlit run app.py`."""
 
+import os
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -13,8 +14,10 @@ from core.server import warm_up
 from core.server.routes import routes
 from core.server.scheduler import scheduler
 from core.server.styled import Styled
+from core.server.tunnel import PROGRAM_VARIABLE, tunnel
 from core.server.visitors import OWNER_TOKEN, CountOpenPages, VisitorCookie
 from pages.widgets import uploads
+from pages.widgets.invite import listener
 from pages.widgets.text import escape_markdown
 from pages.widgets.visitor import visitor
 
@@ -38,6 +41,7 @@ def main() -> None:
             "pages/loss_floor.py", title="Loss floor", icon=":material/vertical_align_bottom:", url_path="loss-floor"
         ),
         st.Page("pages/your_code.py", title="Your code", icon=":material/code:", url_path="your-code"),
+        st.Page("pages/homework.py", title="Homework", icon=":material/assignment:"),
     ]
     if visitor().is_owner:
         pages.append(st.Page("pages/owner.py", title="Owner", icon=":material/key:"))
@@ -56,11 +60,6 @@ def explain(error: Exception) -> bool:
     return isinstance(error, LabError)
 
 
-def base_path() -> str:
-    """Empty, or such as /lab."""
-    return f"/{st.get_option('server.baseUrlPath').strip('/')}".rstrip("/")
-
-
 @asynccontextmanager
 async def lifespan(_: st.App) -> AsyncIterator[None]:
     allocator.stay_small()
@@ -68,12 +67,17 @@ async def lifespan(_: st.App) -> AsyncIterator[None]:
     sys.setswitchinterval(0.001)  # or a reading would wait 5 ms behind a page's script after each call into numpy
     scheduler.open()
     warm_up.start()
-    host = f"https://{paths.space_host()}" if paths.space_host() else f"http://localhost:{st.get_option('server.port')}"
-    link = f"{host}{base_path()}/?token={OWNER_TOKEN}"
+    here = listener()
+    link = f"{here.owners_address}/?token={OWNER_TOKEN}"
     print(f"\n  The owner's link, for the queue and the limits. Keep it to yourself:\n  {link}", flush=True)
+    if program := os.environ.get(PROGRAM_VARIABLE):
+        tunnel.open(program, here.own_origin, here.announce_the_tunnel)
     yield
+    tunnel.close()
     scheduler.close()
 
 
 middleware = [Middleware(VisitorCookie), Middleware(CountOpenPages), Middleware(Styled)]
-app = st.App(main, routes=routes(base_path()), lifespan=lifespan, middleware=middleware, on_script_error=explain)
+app = st.App(
+    main, routes=routes(listener().base_path), lifespan=lifespan, middleware=middleware, on_script_error=explain
+)

@@ -196,9 +196,14 @@ def app(
         list[str] | None, Option("--model", help="An ONNX file or a run folder, to list as well.")
     ] = None,
     pixels: PixelScale = None,
+    share: Annotated[bool, Option("--share", help="Give it a public address, through cloudflared.")] = False,
 ) -> None:
     """Start the app. Further options go to `streamlit run`, such as --server.port 8600."""
     use_pixels(pixels)
+    if share:
+        from core.server import tunnel
+
+        os.environ[tunnel.PROGRAM_VARIABLE] = tunnel.find_program()
     if models:
         from core.models import catalogue
 

@@ -14,14 +14,16 @@ from core.inside import figures
 from core.models import answers
 from core.runs import store
 from core.runs.run import LOG, STEPS, Run
-from pages.widgets import address, chart, figure, manage
+from pages.widgets import address, chart, figure, manage, mystery
+from pages.widgets.progress import one_after_another
 from pages.widgets.text import download, escape_markdown, prose, showing_errors, table
-from pages.widgets.visitor import visible_runs
+from pages.widgets.visitor import runs_to_choose
 
 AT_FIRST = ["classic", "classic-fixed", "mlp", "small"]
+AS_TRAINED = "Test loss, as trained"
 LOSSES = {
     "Test cross-entropy": (LOG, "{held_out}_cross_entropy"),
-    "Test loss, as trained": (LOG, "{held_out}_loss"),
+    AS_TRAINED: (LOG, "{held_out}_loss"),
     "Training loss": (STEPS, "loss"),
 }
 
@@ -30,7 +32,7 @@ def pick_runs() -> tuple[list[Run], list[Run]]:
     """The runs that are chosen, and all that could be."""
     linked = address.arriving("runs", lambda text: list(dict.fromkeys(filter(None, text.split(","))))[:MAX_COMPARED])
     wanted = linked or st.session_state.get("compared")
-    choices = visible_runs(wanted or []) | {run.id: run for run in store.other_seeds()}
+    choices = runs_to_choose(wanted or []) | {run.id: run for run in store.other_seeds()}
     own = [run.id for run in choices.values() if run.finished and not run.shipped]
     if wanted is None:
         wanted = own[:4] + AT_FIRST[len(own) :]
@@ -70,6 +72,26 @@ def is_whole(run: Run) -> bool:
     return True
 
 
+def gap(group: SeedGroup) -> str:
+    trained, held_out = group.final("train_accuracy"), group.final("{held_out}_accuracy")
+    return f"{100 * (trained.mean - held_out.mean):+.2f}" if trained and held_out else ""
+
+
+def found_in(run: Run) -> str:
+    if mystery.keeps_its_secret(run) and run.record.findings:
+        return "revealed on Train"
+    return "" if run.active else ", ".join(finding.name for finding in findings.recorded(run)) or "none"
+
+
+def without_the_blown_up(groups: list[SeedGroup]) -> list[SeedGroup]:
+    """One such run would press all the other curves into a line."""
+    sound = [group for group in groups if not group.blew_up]
+    if not 2 <= len(sound) < len(groups):
+        return groups
+    labels = escape_markdown("; ".join(group.label for group in groups if group.blew_up))
+    return groups if st.toggle(f"Also draw what blew up or learned nothing: {labels}", key="blown_up") else sound
+
+
 def settings_table(groups: list[SeedGroup]) -> None:
     def results(field: str, scale: float, decimals: int) -> list[str]:
         return [
@@ -82,13 +104,14 @@ def settings_table(groups: list[SeedGroup]) -> None:
         ]
 
     rows = {}
-    if any(validated := [group.validation_accuracy() for group in groups]):
+    if any(validated := [group.final("validation_accuracy") for group in groups]):
         rows["validation accuracy, %"] = [spread.text(100) if spread else "" for spread in validated]
     rows |= {
         "test accuracy, %": results("test_accuracy", 100, 2),
         "seconds": results("train_seconds", 1, 1),
         "parameters": [f"{group.runs[0].record.parameters:,}" for group in groups],
-        "findings": [", ".join(one.name for one in findings.recorded(group.runs[0])) or "none" for group in groups],
+        "train minus held-out, points": list(map(gap, groups)),
+        "findings": [found_in(group.runs[0]) for group in groups],
     } | compare.differences(groups)
     labels = [group.label for group in groups]
     if len(groups) > len(rows):
@@ -99,9 +122,11 @@ def settings_table(groups: list[SeedGroup]) -> None:
 
 @st.fragment
 def noise_or_not(finished: list[Run], groups: list[SeedGroup]) -> None:
-    by_label = {run.label: run for run in finished}
-    leads = [group.runs[0] for group in groups if group.runs[0].has_model]
-    second = list(by_label).index(leads[1].label) if len(leads) > 1 else 1
+    titles = {group.runs[0].id: group.title for group in groups if len(group.runs) == 1}
+    labels_by_id = {run.id: titles.get(run.id) or run.label for run in finished}
+    by_label = {labels_by_id[run.id]: run for run in finished}
+    leads = [labels_by_id[group.runs[0].id] for group in groups if group.runs[0].is_scored]
+    second = list(by_label).index(leads[1]) if len(leads) > 1 else 1
     with st.container(horizontal=True):
         pair = [
             by_label[st.selectbox(label, by_label, at, width=260)]
@@ -110,7 +135,7 @@ def noise_or_not(finished: list[Run], groups: list[SeedGroup]) -> None:
     with showing_errors():
         scored = [answers.of(run.model_path) for run in pair]
         paired, labels = Paired.of(*scored), mnist.labels("test")
-        better = escape_markdown(max(pair, key=lambda run: run.test_accuracy or 0).label)
+        better = escape_markdown(labels_by_id[max(pair, key=lambda run: run.test_accuracy or 0).id])
         verdict = (
             f"{better} is better by more than noise"
             if paired.p_value < SIGNIFICANT
@@ -125,7 +150,7 @@ def noise_or_not(finished: list[Run], groups: list[SeedGroup]) -> None:
         ranks = figure.one_page(ranks, f"page.{pair[0].id}.{pair[1].id}", 16)
         for side, (column, run, only) in enumerate(zip(columns, pair, paired, strict=True)):
             with column:
-                st.markdown(f"**{len(only):,} that only {escape_markdown(run.label)} gets right**")
+                st.markdown(f"**{len(only):,} that only {escape_markdown(labels_by_id[run.id])} gets right**")
                 shown = [only[rank] for rank in ranks if rank < len(only)]
                 captions = [f"{labels[n]}, not {scored[1 - side].digits[n]}" for n in shown]
                 figure.show(figures.test_images(shown, captions), f"only_{side}")
@@ -135,6 +160,8 @@ address.title("Compare runs")
 chosen, everything = pick_runs()
 chosen = list(filter(is_whole, chosen))
 groups = compare.by_seed(chosen)
+varied = compare.varied(groups)
+groups = compare.by_what_differs(groups, varied)
 with st.container(horizontal=True, vertical_alignment="bottom"):
     against = st.segmented_control("By", charts.AGAINST, required=True, **address.choice("by", charts.AGAINST))
     loss = st.selectbox(
@@ -144,6 +171,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         width=220,
         **address.choice("curve", LOSSES),
     )
+    shows_the_gap = st.toggle("Gap to training", **address.choice("gap", (False, True)))
     st.space("stretch")
     manage.buttons({run.folder: run for run in everything})
     if chosen:
@@ -152,25 +180,39 @@ manage.warn_of_a_wiped_disk()
 if not chosen:
     st.stop()
 
-chart.show_in_a_row(
-    [
-        charts.overlay(titled("Test accuracy", groups), groups, LOG, "{held_out}_accuracy", ACCURACY, against),
-        charts.overlay(titled(loss, groups), groups, *LOSSES[loss], LOSS, against),
-    ]
-)
-if len(groups) < len(chosen):
+with st.container():
+    one_after_another(chosen)
+curves = st.container()
+drawn = without_the_blown_up(groups) if varied else groups
+if shows_the_gap and LOSSES[loss][0] == LOG:
+    loss = AS_TRAINED  # as the training loss is
+in_training = ("train_accuracy", "train_loss" if loss == AS_TRAINED else "") if shows_the_gap else ("", "")
+shown = [
+    charts.overlay(
+        titled("Test accuracy", groups), drawn, LOG, "{held_out}_accuracy", ACCURACY, against, in_training[0]
+    ),
+    charts.overlay(titled(loss, groups), drawn, *LOSSES[loss], LOSS, against, in_training[1]),
+]
+if len(varied) == 1:
+    shown.insert(0, charts.accuracy_by_setting(titled("Test accuracy at the end", groups), groups, varied[0], drawn))
+with curves:
+    chart.show_in_a_row(shown)
+if shows_the_gap:
+    st.caption("Dashed is the mean over each epoch's training batches, with dropout and augmentation on.")
+elif len(groups) < len(chosen):
     st.caption("A band, like a ±, is one standard deviation over the seeds.")
 
 st.header("What differs", anchor=False)
 settings_table(groups)
-chart.show_in_a_row(
-    [
-        charts.accuracy_against("Accuracy against size", groups, "parameters"),
-        charts.accuracy_against("Accuracy against time", groups, "train_seconds"),
-    ]
-)
-st.caption("The published times are from GPUs. Point at a mark for its source.")
+if not varied:
+    chart.show_in_a_row(
+        [
+            charts.accuracy_against("Accuracy against size", groups, "parameters"),
+            charts.accuracy_against("Accuracy against time", groups, "train_seconds"),
+        ]
+    )
+    st.caption("The published times are from GPUs. Point at a mark for its source.")
 
-if len(finished := [run for run in chosen if run.has_model]) > 1:
+if len(finished := [run for run in chosen if run.is_scored]) > 1:
     st.header("Is it more than noise?", anchor=False)
     noise_or_not(finished, groups)

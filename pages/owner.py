@@ -5,13 +5,14 @@ from pathlib import Path
 
 import streamlit as st
 
+from core import paths
 from core.errors import LabError
 from core.runs import store
 from core.runs.run import BY_OWNER, Run
 from core.server import quota
 from core.server.quota import Limits
 from core.server.scheduler import scheduler
-from pages.widgets import figure, manage
+from pages.widgets import figure, invite, manage
 from pages.widgets.fields import field
 from pages.widgets.progress import progress
 from pages.widgets.text import showing_errors, table
@@ -77,6 +78,19 @@ def stored_runs() -> None:
             table(("Run", "Visitor", "Status"), shown)
 
 
+def invitation() -> None:
+    if not (addresses := invite.listener().for_others()):
+        st.caption(
+            f"Only this machine can reach the app. `{paths.COMMAND} app --share` gives it a public address, and "
+            "`--server.address 0.0.0.0` opens it to your network."
+        )
+        return
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        address = st.selectbox("Its address for others", addresses, width=480)
+        if st.button("Project the code", icon=":material/qr_code:"):
+            invite.project(address)
+
+
 def limits() -> None:
     values = Limits().model_dump()
     with showing_errors():
@@ -95,6 +109,7 @@ if not visitor().is_owner:
     raise LabError("This page is for the owner, who opens the link that the server prints when it starts.")
 
 st.title("Run the lab", anchor=False)
+invitation()
 st.header("The queue", anchor=False)
 queue()
 stored_runs()

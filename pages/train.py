@@ -1,21 +1,26 @@
 """Train a preset, or a network of one's own, and watch it learn."""
 
+from functools import partial
+
 import streamlit as st
 
+from core.analysis import mysteries
 from core.charts.curves import run_charts
 from core.errors import LabError
+from core.homework.challenge import Challenge
 from core.recipes import recipe
 from core.recipes.recipe import Recipe
 from core.runs.run import Run
 from core.server import links, quota
 from core.server.progress import duration
 from core.server.scheduler import scheduler
-from pages.widgets import address, chart, editor, learning, manage, results
+from pages.widgets import address, chart, editor, homework, learning, manage, results
 from pages.widgets.progress import live
 from pages.widgets.text import escape_markdown, showing_errors
 from pages.widgets.visitor import visible_runs, visitor
 
 PRESETS = recipe.presets()
+FEW_EPOCHS = 2  # too few for a curve with one point an epoch
 
 
 def show_run(name: str) -> None:
@@ -33,13 +38,33 @@ def start_from_preset() -> None:
         start_from(PRESETS[name])
 
 
+def submit(recipes: list[Recipe], challenge: Challenge | None) -> list[Run]:
+    if challenge:
+        for one in recipes:
+            challenge.check(one)
+    runs = scheduler.submit_all(visitor().name, recipes, editor.device(), challenge.id if challenge else "")
+    show_run(runs[0].id)
+    return runs
+
+
+def train_and_compare(challenge: Challenge | None, recipes: list[Recipe]) -> None:
+    shown = {"runs": ",".join(run.id for run in submit(recipes, challenge))}
+    if recipes[0].epochs <= FEW_EPOCHS:
+        shown["curve"] = "Training loss"
+    st.switch_page("pages/compare.py", query_params=shown)
+
+
 def controls() -> Run | None:
     """The preset, Train, and the editor. Returns the run that this press of Train has started."""
     draft, chosen, refusal = editor.current_draft(), None, None
+    with st.container():
+        challenge = homework.being_trained_for(draft)
     try:
         chosen = draft.recipe()
         address.keep("recipe", links.of_recipe(chosen))
         quota.check_recipe(chosen, scheduler.seconds_for(chosen))
+        if challenge:
+            challenge.check(chosen)
     except LabError as error:
         refusal = error
     st.session_state.preset = preset = draft.fields["name"] if draft.fields["name"] in PRESETS else None
@@ -59,12 +84,12 @@ def controls() -> Run | None:
             st.button(f"Back to {preset}", type="tertiary", icon=":material/undo:", on_click=start_from_preset)
         if refusal or not chosen:
             raise LabError(refusal)
-        cost = f"{chosen.parameters:,} parameters, about {duration(scheduler.seconds_for(chosen))}."
+        seen = f"{chosen.images_seen:,} images seen, " if challenge else ""
+        cost = f"{chosen.parameters:,} parameters, {seen}about {duration(scheduler.seconds_for(chosen))}."
         st.caption(f"{escape_markdown(chosen.about)} {cost}")
         if pressed:
-            started = scheduler.submit(visitor().name, chosen, editor.device())
-            show_run(started.id)
-    editor.tabs(draft, chosen)
+            (started,) = submit([chosen], challenge)
+    editor.tabs(draft, chosen, partial(train_and_compare, challenge))
     return started
 
 
@@ -81,6 +106,7 @@ def pick_run(choices: dict[str, Run], shown: Run) -> None:
         )
         if not shown.is_script:
             st.button("Edit its recipe", icon=":material/edit:", on_click=editor.start_from, args=(shown.recipe,))
+        st.button("Try a mystery", icon=":material/quiz:", on_click=start_from, args=(PRESETS[mysteries.NAMES[0]],))
     manage.warn_of_a_wiped_disk()
 
 

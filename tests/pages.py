@@ -12,7 +12,7 @@ def _script(file):
 
     sys.modules.setdefault("streamlit_drawable_canvas", mock.Mock())  # it can be imported only in a running app
     with (
-        mock.patch("streamlit.context", cookies={"digitlab_visitor": "a secret"}),
+        mock.patch("streamlit.context", cookies={"digitlab_visitor": "a secret"}, timezone="UTC"),
         mock.patch("streamlit.page_link"),  # which needs the whole app
         mock.patch("core.server.scheduler.Scheduler.warm"),
     ):

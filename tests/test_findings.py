@@ -57,6 +57,12 @@ SHIPPED = {
     "lesson-overfit": "overfitting",
     "lesson-linear": "stacked-linear underfitting",
     "lesson-vanishing": "vanishing-gradients at-chance",
+    "mystery-1": "underfitting",
+    "mystery-2": "softmax-twice",
+    "mystery-3": "squashed-scores lost-class underfitting",
+    "mystery-4": "vanishing-gradients at-chance",
+    "mystery-5": "logits-into-nll at-chance",
+    "mystery-6": "diverged dead-units at-chance",
 }
 
 

@@ -103,12 +103,17 @@ def test_moving_a_digit():
     np.testing.assert_allclose(moving.moved(SEVEN, degrees=90), np.rot90(SEVEN, -1, (2, 3)), atol=1e-6)
 
 
-@pytest.mark.parametrize("name", moving.PAIR)
-def test_the_shipped_accuracy_against_shift(name):
-    run, test = store.shipped()[name], mnist.load("test")
+@pytest.mark.parametrize("name", ["classic", "mlp", "small"])
+def test_the_accuracy_against_shift_is_near_that_on_the_whole_test_set(name):
+    network, test = model.load(model.locate(name)), mnist.load("test")
     shifted = mnist.LabelledImages(np.pad(test.pixels, ((0, 0), (0, 0), (0, 0), (5, 0)))[..., :28], test.labels)
-    (row,) = [row for row in run.rows(moving.TABLE) if row["right"] == 5]
-    assert row["accuracy"] == pytest.approx(model.load(run.model_path).accuracy(shifted), abs=3e-4)
+    assert moving.accuracies(network, "right", 1000)[5] == pytest.approx(network.accuracy(shifted), abs=0.03)
+
+
+def test_noise_has_its_spread_and_stays_a_picture():
+    grey = np.full((20, 1, 28, 28), 0.5, np.float32)
+    assert moving.moved(grey, noise=10).std() == pytest.approx(0.1, abs=0.003)
+    assert np.ptp(moving.moved(grey, noise=60)) == 1
 
 
 def test_a_run_without_saved_answers_is_scored(tmp_path):

@@ -39,6 +39,10 @@ def layer_text(layer: Layer) -> str:
     return f"{layer.type}({details.lower()})" if details else layer.type
 
 
+def as_text(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
 def settings(run: Run) -> dict[str, Any]:
     """All that decides the result, but for the seed."""
     if run.is_script:
@@ -52,19 +56,26 @@ class SeedGroup(NamedTuple):
     """Finished runs that differ only in their seed, or any one run."""
 
     runs: list[Run]
+    title: str = ""  # what sets it apart from the others
 
     @property
     def label(self) -> str:
-        return self.runs[0].label + (f", mean of {len(self.runs)}" if len(self.runs) > 1 else "")
+        return (self.title or self.runs[0].label) + (f", mean of {len(self.runs)}" if len(self.runs) > 1 else "")
 
     def result(self, field: str) -> Spread | None:
         values = [getattr(run.record, field) for run in self.runs if run.finished]
         return Spread.of(values) if values and None not in values else None
 
-    def validation_accuracy(self) -> Spread | None:
-        if not (self.runs[0].finished and self.held_out == "validation"):
-            return None
-        return Spread.of([run.rows(LOG)[-1]["validation_accuracy"] for run in self.runs])
+    def final(self, column: str) -> Spread | None:
+        """The last value in a column of the log, if its runs have finished and have one."""
+        curve = self.curve(LOG, column, "epoch") if self.runs[0].finished else []
+        return curve[-1][1] if curve else None
+
+    @property
+    def blew_up(self) -> bool:
+        """Whether it diverged, or ended no better than guessing."""
+        record = self.runs[0].record
+        return record.status == "diverged" or any(finding.name == "at-chance" for finding in record.findings)
 
     @property
     def held_out(self) -> str:
@@ -85,7 +96,7 @@ def by_seed(chosen: Iterable[Run]) -> list[SeedGroup]:
     groups: dict[tuple[object, int], SeedGroup] = {}
     seen: list[tuple[object, int]] = []
     for run in chosen:
-        key = tuple(settings(run).items()) if run.finished and not run.is_script else run.id
+        key = (*settings(run).items(), run.is_sealed) if run.finished and not run.is_script else run.id
         groups.setdefault((key, seen.count((key, run.record.seed))), SeedGroup([])).runs.append(run)
         seen.append((key, run.record.seed))
     return list(groups.values())
@@ -122,12 +133,48 @@ def differences(groups: Sequence[SeedGroup]) -> dict[str, list[str]]:
         if len({rows[key][index] for index in of_recipes}) <= 1:
             del rows[key]
     return {
-        key: _without_shared_ends(values)
-        if key == "layers"
-        else [f"{v:g}" if isinstance(v, float) else str(v) for v in values]
+        key: _without_shared_ends(values) if key == "layers" else list(map(as_text, values))
         for key, values in rows.items()
         if len(set(values)) > 1
     }
+
+
+def varied(groups: Sequence[SeedGroup]) -> list[str]:
+    """The one or two settings that tell apart runs of the same name and network. Otherwise none."""
+    runs = [run for group in groups for run in group.runs]
+    if len(runs) < 2 or any(run.is_script for run in runs) or len({run.recipe.name for run in runs}) > 1:
+        return []
+    columns = list(map(settings, runs))
+    keys = [key for key in columns[0] if len({column[key] for column in columns}) > 1]
+    if not keys and len({run.record.seed for run in runs}) > 1:
+        return ["seed"]
+    return keys if len(keys) <= 2 and not {"layers", "extra data"} & set(keys) else []
+
+
+def value_of(group: SeedGroup, key: str) -> Any:
+    return group.runs[0].recipe.settings()[key]
+
+
+def short_name(key: str) -> str:
+    """Such as lr for optimiser.lr, and optimiser for optimiser.type."""
+    return key.removesuffix(".type").rpartition(".")[2]
+
+
+def by_what_differs(groups: Sequence[SeedGroup], keys: Sequence[str]) -> list[SeedGroup]:
+    """In the order of those settings, and titled by them. A run that someone has renamed keeps its name."""
+    if not keys:
+        return list(groups)
+    ordered = sorted(groups, key=lambda group: [value_of(group, key) for key in keys])
+    titles = [", ".join(f"{short_name(key)} {as_text(value_of(group, key))}" for key in keys) for group in ordered]
+    titled = []
+    for group, title in zip(ordered, titles, strict=True):
+        is_a_mean_over_it = keys == ["seed"] and len(group.runs) > 1
+        if group.runs[0].record.title or is_a_mean_over_it:
+            titled.append(group)
+        else:
+            unique = title if titles.count(title) == 1 else f"{title} · {group.runs[0].id[:6]}"
+            titled.append(group._replace(title=unique))
+    return titled
 
 
 class Paired(NamedTuple):

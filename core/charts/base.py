@@ -27,12 +27,12 @@ def colour(run: Run) -> str:
     )
 
 
-def colours(runs: Sequence[Run]) -> list[str]:
+def colours(runs: Sequence[Run | None]) -> list[str]:
     """The colours for one chart: each run's own, or a free one where an earlier run has that."""
     chosen: list[str] = []
     for run in runs:
         taken = chosen[len(chosen) - len(chosen) % len(PALETTE) :]  # once all are used, they come round again
-        chosen.append(next(shade for shade in (colour(run), *reversed(PALETTE)) if shade not in taken))
+        chosen.append(next(shade for shade in (colour(run) if run else BLUE, *reversed(PALETTE)) if shade not in taken))
     return chosen
 
 

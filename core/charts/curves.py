@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-from core.analysis import floor, published
+from core.analysis import floor, mysteries, published
 from core.analysis.symptoms import BLOWN_UP
 from core.charts.base import Axis, Chart, Level, Point, Series, colour, lines
 from core.mnist import CLASSES
@@ -24,7 +24,7 @@ def loss_levels(run: Run) -> list[Level]:
     """The lines that a loss is read against: its floor, if it has one, and the cost of an even guess."""
     if run.is_script:  # whose classes and loss may be any
         return []
-    least = floor.of_recipe(run.recipe)
+    least = None if mysteries.is_an_attempt(run) else floor.of_recipe(run.recipe)  # whose label names the cause
     levels = [Level(least.loss, f"floor from {least.cause}: {least.loss:.3f}")] if least else []
     return levels or [CHANCE_LOSS]
 

@@ -86,7 +86,7 @@ def of(model_path: Path) -> Answers:
 
 def is_its_own_model(run: Run) -> bool:
     """Whether the model in a finished run's folder is the one that it trained, and not one copied there."""
-    if run.shipped:
+    if run.shipped or run.is_sealed:
         return True
     if saved := _saved(run.model_path):
         return _fit(saved, model.load(run.model_path))

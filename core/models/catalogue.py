@@ -34,6 +34,10 @@ class Entry:
         return cls(name, path.name, path)
 
     @property
+    def name(self) -> str:
+        return self.label if self.step is None else f"{self.label} at step {self.step:,}"
+
+    @property
     def network(self) -> model.Model:
         return model.load(self.path)
 
@@ -46,9 +50,9 @@ class Entry:
         if self.run and self.step is not None:
             return f"{self.run.record.parameters:,} parameters · as it was after {self.step:,} of its steps"
         if self.run:
-            record = self.run.record
+            record, (score, images) = self.run.record, self.run.score
             return (
-                f"{record.parameters:,} parameters · {record.test_accuracy:.2%} on the test set · "
+                f"{record.parameters:,} parameters · {score:.2%} on the {images} set · "
                 f"{self.path.stat().st_size / 1000:,.0f} KB · trained in {record.train_seconds:.1f} s"
             )
         network = self.network

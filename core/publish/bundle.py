@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from core import paths
-from core.inside import moving
 from core.runs.moments import WEIGHTS
 from core.runs.run import FILES
 
@@ -33,11 +32,7 @@ FOR_A_SPACE = (
         "assets/icon.svg",
     ),
     *(f"pages/**/*.{suffix}" for suffix in ("py", "js", "css", "html")),
-    *(
-        f"assets/{shelf}/*/{name}"
-        for shelf in ("models", "seeds")
-        for name in (*FILES, WEIGHTS.format("*"), moving.TABLE)
-    ),
+    *(f"assets/{shelf}/*/{name}" for shelf in ("models", "seeds") for name in (*FILES, WEIGHTS.format("*"))),
 )
 
 

@@ -44,16 +44,19 @@ class Draft:
             stages.extend(layers.follow(valid))
         return stages
 
-    def drop_what_does_not_apply(self) -> None:
-        """The editor hides these settings, so nobody could mend them."""
-        if self.fields["loss"]["type"] == "nll":
-            self.fields["loss"]["label_smoothing"] = 0.0
-        if self.fields["optimiser"]["type"] not in ("sgd", "muon"):
-            self.fields["optimiser"]["nesterov"] = False
+    def inapplicable(self) -> list[str]:
+        """The settings that the editor hides, since the loss or the optimiser has no use for them."""
+        hidden = {
+            "loss.label_smoothing": self.fields["loss"]["type"] == "nll",
+            "optimiser.nesterov": self.fields["optimiser"]["type"] not in ("sgd", "muon"),
+        }
+        return [key for key, is_hidden in hidden.items() if is_hidden]
 
     def recipe(self) -> Recipe:
         """Raises LabError while it is not valid. A preset that has been changed loses its description."""
-        self.drop_what_does_not_apply()
+        for key in self.inapplicable():  # nobody could mend it
+            section, _, name = key.partition(".")
+            self.fields[section][name] = type(self.fields[section][name])()
         chosen = validate(self.fields)
         preset = next((one for one in presets().values() if one.about == chosen.about), None)
         is_changed = preset and preset.changed({"seed": chosen.seed, "name": chosen.name}) != chosen

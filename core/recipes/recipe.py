@@ -1,5 +1,6 @@
 """A recipe: everything that decides a training run, as one validated, frozen value."""
 
+import math
 import tomllib
 from collections.abc import Mapping
 from functools import cache
@@ -17,6 +18,7 @@ from core.recipes.layers import Frozen, Layer, Softmax, Stage, place
 
 MAX_RECIPE_BYTES = 64_000
 DEFAULT = "starter"
+EXERCISES = ("lesson-", "mystery-")  # presets that are listed last
 MAX_SEED = 2**32 - 1
 
 
@@ -126,6 +128,17 @@ class Recipe(Frozen):
         return round(self.data_share * (TRAIN_SIZE - self.validation_images))
 
     @property
+    def images_seen(self) -> int:
+        """Over all its steps, counting repeats."""
+        images = self.mnist_images + self.handwriting.digits + self.handwriting.scribbles
+        batch = min(self.batch_size, images)
+        per_epoch = math.ceil(images / batch) - (images % batch == 1)  # a last batch of one is left out
+        steps = math.ceil(self.epochs * per_epoch)
+        if self.focus.share < 1 or self.plain_from < 1:  # its rounds are not epochs, so this is the most it can be
+            return steps * batch
+        return steps // per_epoch * min(images, per_epoch * batch) + steps % per_epoch * batch
+
+    @property
     def validation_images(self) -> int:
         return max(round(self.validation * TRAIN_SIZE), 1) if self.validation else 0
 
@@ -209,7 +222,8 @@ def parse(content: bytes, name: str) -> Recipe:
 @cache
 def presets() -> dict[str, Recipe]:
     files = sorted(
-        paths.PRESETS.glob("*.toml"), key=lambda file: (file.stem != DEFAULT, "lesson" in file.stem, file.stem)
+        paths.PRESETS.glob("*.toml"),
+        key=lambda file: (file.stem != DEFAULT, file.stem.startswith(EXERCISES), file.stem),
     )
     return {file.stem: parse(file.read_bytes(), file.stem) for file in files}
 

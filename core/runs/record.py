@@ -49,6 +49,7 @@ class Record(BaseModel):
     script: str = ""  # in place of a recipe, for a run that was watched
     seed: int
     title: str = ""  # what its owner renamed it to
+    challenge: str = Field("", exclude_if=lambda name: not name)  # the id of the homework that it is for
     status: Status = "waiting"
     message: str = ""
     parameters: int
@@ -72,7 +73,8 @@ class Record(BaseModel):
     def _a_finished_run_has_its_results(self) -> Self:
         if not (self.recipe or self.script):
             raise ValueError("a run needs a recipe or a script")
-        if self.status == "finished" and (self.train_seconds is None or (self.recipe and self.test_accuracy is None)):
+        lacks_a_score = self.recipe and self.test_accuracy is None and not self.challenge
+        if self.status == "finished" and (self.train_seconds is None or lacks_a_score):
             raise ValueError("a finished run needs its results")
         return self
 

@@ -83,10 +83,11 @@ class Run:
         return cls(folder, record)
 
     @classmethod
-    def create(cls, folder: Path, recipe: Recipe, device: Device, title: str = "") -> "Run":
+    def create(cls, folder: Path, recipe: Recipe, device: Device, title: str = "", challenge: str = "") -> "Run":
         record = Record(
             recipe=recipe,
             title=title,
+            challenge=challenge,
             seed=recipe.seed,
             parameters=recipe.parameters,
             device=device,
@@ -133,7 +134,23 @@ class Run:
 
     @property
     def has_model(self) -> bool:
+        return self.is_scored or (self.finished and self.is_sealed)
+
+    @property
+    def is_scored(self) -> bool:
         return self.finished and self.test_accuracy is not None
+
+    @property
+    def is_sealed(self) -> bool:
+        """Whether it is homework that has not been handed in, and so is kept from the test set."""
+        return bool(self.record.challenge) and self.test_accuracy is None
+
+    @property
+    def score(self) -> tuple[float, str]:
+        """The accuracy that may be shown of a run that has a model, and the name of the images that it is on."""
+        if self.test_accuracy is None:
+            return self.rows(LOG)[-1]["validation_accuracy"], "validation"
+        return self.test_accuracy, "test"
 
     @property
     def shipped(self) -> bool:

@@ -73,17 +73,17 @@ def check_recipe(recipe: Recipe, seconds: float) -> None:
     allowed.require("minutes", -(-seconds // 60), "Use fewer epochs or less data")
 
 
-def check_share(visitor: str, recipe: Recipe, seconds: float, waiting: Sequence[Ticket]) -> None:
-    """Refuse a run that would take the queue or the store past a limit."""
+def check_share(visitor: str, new: Mapping[Recipe, float], waiting: Sequence[Ticket]) -> None:
+    """Refuse runs, given with their seconds, that would take the queue or the store past a limit."""
     allowed, own = limits(), [ticket for ticket in waiting if ticket.run.visitor == visitor]
     for suffix, tickets in (("_each", own), ("", waiting)):
-        allowed.require(f"waiting{suffix}", len(tickets) + 1, "Wait for a run to start")
-        queued = seconds + sum(ticket.seconds for ticket in tickets)
+        allowed.require(f"waiting{suffix}", len(tickets) + len(new), "Wait for a run to start")
+        queued = sum(new.values()) + sum(ticket.seconds for ticket in tickets)
         allowed.require(f"queued_minutes{suffix}", -(-queued // 60), "Wait for a run to end")
     with_curves = [file.parts[-3] for file in paths.runs_folder().glob(f"*/*/{STEPS}")]
     whose = with_curves + [ticket.run.visitor for ticket in waiting]
-    allowed.require("stored_each", whose.count(visitor) + 1, "Delete some on the Compare page")
+    allowed.require("stored_each", whose.count(visitor) + len(new), "Delete some on the Compare page")
     advice = "Delete some of yours" if visitor in with_curves else "None of them is yours. Wait for some to be deleted"
-    allowed.require("stored", len(whose) - whose.count(store.COMMAND_LINE) + 1, advice)
-    if not has_room_for(recipe):
+    allowed.require("stored", len(whose) - whose.count(store.COMMAND_LINE) + len(new), advice)
+    if not all(map(has_room_for, new)):
         raise LabError("The server's disk is full. Delete some runs on the Compare page, or tell the owner.")

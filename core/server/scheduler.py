@@ -6,6 +6,7 @@ import threading
 import time
 import traceback
 from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
@@ -111,19 +112,25 @@ class Scheduler:
                 self._state, self._places = state, self._queue.places(_seconds_left)
             return self._places.get(run.id, Place(0, 0))
 
-    def submit(self, visitor: str, recipe: Recipe, device: Device) -> Run:
-        """Raises LabError past a limit."""
-        quota.check_recipe(recipe, seconds := self.seconds_for(recipe))
+    def submit(self, visitor: str, recipe: Recipe, device: Device, challenge: str = "") -> Run:
+        return self.submit_all(visitor, [recipe], device, challenge)[0]
+
+    def submit_all(self, visitor: str, recipes: Sequence[Recipe], device: Device, challenge: str = "") -> list[Run]:
+        """Past a limit it raises LabError, and starts none of them."""
+        seconds = {recipe: self.seconds_for(recipe) for recipe in recipes}
+        for recipe in recipes:
+            quota.check_recipe(recipe, seconds[recipe])
         with self._changed:
-            for run in self.queue():
-                if (run.visitor, run.recipe, run.record.device) == (visitor, recipe, device) and _is_active(run):
-                    return run  # a double click
-            store.delete_empty(visitor)
-            quota.check_share(visitor, recipe, seconds, self._queue.waiting)
-            run = Run.create(store.new_folder(visitor), recipe, device)
-            self._queue.add(run, seconds)
-            self._changed.notify_all()
-        return run
+            alike = (run for run in self.queue() if (run.visitor, run.record.device) == (visitor, device))
+            runs = {run.recipe: run for run in alike if run.record.challenge == challenge and _is_active(run)}
+            if new := {recipe: seconds[recipe] for recipe in recipes if recipe not in runs}:  # none, in a double click
+                store.delete_empty(visitor)
+                quota.check_share(visitor, new, self._queue.waiting)
+            for recipe in new:
+                runs[recipe] = Run.create(store.new_folder(visitor), recipe, device, challenge=challenge)
+                self._queue.add(runs[recipe], new[recipe])
+                self._changed.notify_all()
+        return [runs[recipe] for recipe in recipes]
 
     def stop(self, run: Run, why: str = "") -> None:
         with self._changed, suppress(OSError):

@@ -17,6 +17,7 @@ from starlette.requests import Request
 from core import paths
 from core.errors import LabError
 from core.server import visitors
+from core.server.tunnel import tunnel
 
 WINDOW_SECONDS = 10
 PER_CALLER = RateLimitItemPerSecond(1_000, WINDOW_SECONDS)  # a moving pen sends at most 250
@@ -44,7 +45,7 @@ def _is_a_proxy(address: str) -> bool:
 def _address(request: Request) -> str:
     """Anyone can write X-Forwarded-For. Only its end, which a proxy of ours has added, can be believed."""
     forwarded = [hop.strip() for line in request.headers.getlist("x-forwarded-for") for hop in line.split(",")]
-    if forwarded and paths.space_host():
+    if forwarded and (paths.space_host() or tunnel.origin):
         return next((hop for hop in reversed(forwarded) if not _is_a_proxy(hop)), forwarded[-1])
     if forwarded and "FORWARDED_ALLOW_IPS" not in os.environ:  # uvicorn would believe any caller on this machine
         return "forwarded"

@@ -59,7 +59,8 @@ def asks_for_a_page(scope: Scope) -> bool:
 def _cookie(request: HTTPConnection, name: str, value: str) -> str:
     # Inside another site's iframe, as on Hugging Face, browsers accept only a partitioned cookie.
     framed = request.headers.get("sec-fetch-dest") == "iframe"
-    scope = "SameSite=None; Secure; Partitioned" if framed else "SameSite=Lax"
+    by_itself = "SameSite=Lax; Secure" if request.headers.get("x-forwarded-proto") == "https" else "SameSite=Lax"
+    scope = "SameSite=None; Secure; Partitioned" if framed else by_itself
     return f"{name}={value}; Max-Age={COOKIE_SECONDS}; Path=/; HttpOnly; {scope}"
 
 

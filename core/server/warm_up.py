@@ -25,7 +25,7 @@ def _warm_up() -> None:
     classic = catalogue.Entry.of_run(run := store.shipped()["classic"])
     open_network(classic.path, classic.network, run.recipe)
     curves.run_charts(run)
-    moving.against_shift(0)
+    moving.against("right", 0, [classic, catalogue.Entry.of_run(store.shipped()["small"])])
     floor.gradients()
     floor.floor_plus_errors(run)
     floor.against_classes(CLASSES)

@@ -18,6 +18,9 @@ def _look_at(index: int) -> None:
 
 
 def show(subject: Subject) -> None:
+    if subject.entry.run and subject.entry.run.is_sealed:
+        st.info("This run is homework. Its mistakes on the test set are shown once it has been handed in.")
+        return
     scored, labels = answers.of(subject.entry.path), mnist.labels("test")
     cell_key = f"confused.{subject.entry.id}"
     counts, chosen = scored.confusion(), st.session_state.get(cell_key)

@@ -1,39 +1,74 @@
-"""Shift and rotate the digit, with and without convolutions."""
+"""Shift, rotate and spoil the digit, for the chosen model and a second one."""
 
 import streamlit as st
 
-from core.charts.moving import against_shift
-from core.inside import figures
-from core.inside.moving import MAX_DEGREES, MAX_SHIFT, PAIR, accuracies, moved
-from core.models import model
-from core.runs import store
+from core.charts import moving as charts
+from core.inside import figures, moving
+from core.models.catalogue import Entry
+from core.runs.run import Run
 from pages.inside_tabs import Subject
-from pages.widgets import chart, figure
-from pages.widgets.text import prose
+from pages.widgets import address, chart, figure
+from pages.widgets.text import escape_markdown, prose, table
+from pages.widgets.visitor import runs_to_choose
+
+RIVALS = ("small", "mlp")  # the first that is not the chosen model
+LESSON = (
+    "Convs alone do not make a network read a moved digit. Their maps move with it, and a linear layer after them has "
+    "weights of its own for each place. A **global average** forgets the place, so it copes even with shifts that it "
+    "never saw. **Shifts in training** teach any network the shifts that it was shown, and a little more. Neither does "
+    "anything for rotation or noise."
+)
+
+
+def pick_rival(chosen: Entry) -> Entry:
+    linked = address.arriving("beside", str)
+    runs = {name: run for name, run in runs_to_choose([linked or ""]).items() if run.is_scored and name != chosen.id}
+    if (wanted := linked or st.session_state.get("beside")) not in runs:
+        wanted = next(name for name in RIVALS if name in runs)
+    st.session_state.beside = wanted
+    name = st.selectbox("Beside", runs, format_func=lambda name: runs[name].label, key="beside")
+    address.keep("beside", name)
+    return Entry.of_run(runs[name])
+
+
+def slider(change: str) -> int:
+    amounts = moving.AMOUNTS[change]
+    return st.slider(
+        charts.TITLES[change],
+        step=min(amounts.step, 5),
+        on_change=lambda: st.session_state.update(last_change=change),
+        **address.number(change, 0, amounts[0], amounts[-1]),
+    )
+
+
+def how_it_was_made(run: Run | None) -> list[str]:
+    if not run or run.is_script:
+        return ["unknown"] * 3
+    kinds, augment = {layer.type for layer in run.recipe.layers}, run.recipe.augment
+    changes = [f"{most:g}{unit}" for most, unit in ((augment.shift, " pixels"), (augment.rotate, "°")) if most]
+    parts = (kinds & {"conv", "edges"}, "global_avg_pool" in kinds)
+    return [*("yes" if part else "no" for part in parts), ", ".join(changes) or "no"]
 
 
 def show(subject: Subject) -> None:
-    dense, convolving = pair = [store.shipped()[name] for name in PAIR]
     controls, result, curves = st.columns([3, 2, 4], gap="large")
-    with controls:
-        right = st.slider("Pixels to the right", -MAX_SHIFT, MAX_SHIFT, 0)
-        down = st.slider("Pixels down", -MAX_SHIFT, MAX_SHIFT, 0)
-        degrees = st.slider("Degrees clockwise", -MAX_DEGREES, MAX_DEGREES, 0, 5)
-    image = moved(subject.image, right, down, degrees)
-    with result:
-        figure.show(figures.pictures(image[:, 0], [""], 168), "moved")
-        for run in pair:
-            probs = model.load(run.model_path).probs(image)[0]
-            st.markdown(f"`{run.id}` reads **{probs.argmax()}**, at {probs.max():.0%}")
+    with controls, st.container(gap=None):
+        changes = {change: slider(change) for change in moving.AMOUNTS}
+    image = moving.moved(subject.image, **changes)
+    with result, st.container(gap="xsmall"):
+        pair = [subject.entry, pick_rival(subject.entry)]
+        figure.show(figures.pictures(image[:, 0], [""], 140), "moved")
+        for entry in pair:
+            probs = entry.network.probs(image)[0]
+            st.markdown(f"{escape_markdown(entry.name)} reads **{probs.argmax()}**, at {probs.max():.0%}")
+    change = st.session_state.get("last_change") or max(changes, key=lambda name: bool(changes[name]))
+    scored = [entry for entry in pair if not (entry.run and entry.run.is_sealed)]
     with curves:
-        chart.show(against_shift(right))
-    scores = {run.id: accuracies(run) for run in pair}
-    prose(
-        f"`mlp` ties each of its {dense.record.parameters:,} weights to one place, so a moved digit is a new picture "
-        f"to it. `small` slides the same filters over every place and averages at the end. With "
-        f"{dense.record.parameters / convolving.record.parameters:.0f} times fewer parameters, it still reads "
-        f"{scores['small'][5, 0]:.0%} of the test set 5 pixels to the right, against {scores['mlp'][5, 0]:.0%}. "
-        f"In training they saw shifts of up to {convolving.recipe.augment.shift:g} and {dense.recipe.augment.shift:g} "
-        "pixels. Sliding a filter does not turn it, so rotation hurts both: at 40 degrees they read "
-        f"{scores['small'][0, 40]:.0%} and {scores['mlp'][0, 40]:.0%}."
-    )
+        chart.show(charts.against(change, changes[change], scored))
+    prose(LESSON)
+    count = charts.sample_size(scored)
+    rows = [
+        [entry.name, *how_it_was_made(entry.run), f"{moving.accuracies(entry.network, 'right', count)[5]:.0%}"]
+        for entry in scored
+    ]
+    table(("model", "convs", "global average", "moved in training", "at 5 pixels"), rows)

@@ -10,6 +10,7 @@ import streamlit as st
 
 from core.errors import LabError
 from core.server import links
+from core.server.tunnel import tunnel
 from pages.widgets import frontend
 from pages.widgets.text import escape_markdown
 
@@ -19,14 +20,15 @@ ECHO_SECONDS = 5
 # All that "Copy link" passes on. A private Space, for one, puts a credential in the address too.
 NAMES = (
     *("model", "step", "drawing", "source", "image", "centre", "tab", "recipe", "run", "runs", "by", "curve"),
-    *("seed", "score", "classes", "loss", "among"),
+    *("seed", "score", "classes", "loss", "among", "beside", "right", "down", "degrees", "noise", "gap"),
+    *("challenge", "view"),
 )
 
 
 def title(text: str) -> None:
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.title(text, anchor=False)
-        frontend.mount("link", {"names": NAMES}, "copy_link", width="content")
+        frontend.mount("link", {"names": NAMES, "shared": tunnel.origin}, "copy_link", width="content")
 
 
 def _written(name: str) -> dict[str, float]:

@@ -1,23 +1,59 @@
 """Edit a recipe: how it trains, its layers, and its file."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import PurePath
 
 import streamlit as st
 
 from core.errors import LabError
-from core.recipes import recipe, reproduce, script
+from core.recipes import recipe, reproduce, script, several
 from core.recipes.draft import LAYER_CLASSES, Draft
-from core.recipes.layers import shape_text
+from core.recipes.layers import Frozen, shape_text
 from core.recipes.recipe import Augment, Loss, Optimiser, Recipe, Schedule
 from core.runs.run import Device
+from core.server.progress import duration
 from core.server.scheduler import scheduler
 from pages.widgets import figure, uploads
 from pages.widgets.fields import live_field
-from pages.widgets.text import download, escape_markdown
+from pages.widgets.text import download, escape_markdown, showing_errors
 from pages.widgets.uploads import Upload
 
 LAYER_LABELS = {"show": "Show its maps on Draw", "std": "Spread", "features": "Outputs", "channels": "Filters"}
+SETTINGS = {
+    "epochs": "Epochs",
+    "optimiser.lr": "Learning rate",
+    "batch_size": "Batch size",
+    "seed": "Seed",
+    "data_share": "Share of the data",
+    "validation": "Share held out",
+    "init": "Initial weights",
+    "optimiser.type": "Optimiser",
+    "optimiser.momentum": "Momentum",
+    "optimiser.weight_decay": "Weight decay",
+    "schedule.type": "Schedule",
+    "loss.type": "Loss",
+    "loss.label_smoothing": "Label smoothing",
+    "augment.rotate": "Rotate, degrees",
+    "augment.shift": "Shift, pixels",
+    "augment.stretch": "Stretch",
+    "augment.slant": "Slant, degrees",
+    "precision": "Precision",
+    "name": "Name",
+    "optimiser.nesterov": "Nesterov",
+}
+STEPS = {
+    "epochs": 1.0,
+    "lr": 0.001,
+    "data_share": 0.1,
+    "weight_decay": 0.0001,
+    "rotate": 5.0,
+    "shift": 1.0,
+    "slant": 5.0,
+}
+STEPS |= dict.fromkeys(("validation", "momentum", "label_smoothing", "stretch"), 0.05)
+SECTIONS: dict[str, type[Frozen]] = {"loss": Loss, "optimiser": Optimiser, "schedule": Schedule, "augment": Augment}
+NOT_VARIED = ("name", "validation", "optimiser.nesterov")
 LISTING_HEIGHT = 230
 row = partial(st.container, horizontal=True, vertical_alignment="bottom", gap="xsmall")
 
@@ -35,37 +71,32 @@ def device() -> Device:
 
 
 def training(draft: Draft) -> None:
-    fields = draft.fields
-    general = partial(live_field, Recipe, fields, key=f"{draft.version}")
-    loss, optimiser, schedule, augment = (
-        partial(live_field, model, fields[part], key=f"{draft.version}.{part}")
-        for part, model in (("loss", Loss), ("optimiser", Optimiser), ("schedule", Schedule), ("augment", Augment))
-    )
+    hidden = draft.inapplicable()
     with row():
-        general("epochs", "Epochs", step=1.0)
-        optimiser("lr", "Learning rate", step=0.001)
-        general("batch_size", "Batch size")
-        general("seed", "Seed")
-        general("data_share", "Share of the data", step=0.1)
-        general("validation", "Share held out", step=0.05)
-        general("init", "Initial weights")
-        optimiser("type", "Optimiser")
-        optimiser("momentum", "Momentum", step=0.05)
-        optimiser("weight_decay", "Weight decay", step=0.0001)
-        schedule("type", "Schedule")
-        loss("type", "Loss")
-        if fields["loss"]["type"] != "nll":
-            loss("label_smoothing", "Label smoothing", step=0.05)
-        augment("rotate", "Rotate, degrees", step=5.0)
-        augment("shift", "Shift, pixels", step=1.0)
-        augment("stretch", "Stretch", step=0.05)
-        augment("slant", "Slant, degrees", step=5.0)
-        general("precision", "Precision")
-        general("name", "Name")
+        for key, label in SETTINGS.items():
+            section, _, name = key.rpartition(".")
+            model, values = (SECTIONS[section], draft.fields[section]) if section else (Recipe, draft.fields)
+            options = {"step": STEPS[name]} if name in STEPS else {}
+            if key not in hidden:
+                live_field(model, values, name, label, f"{draft.version}.{section}", **options)
         if len(scheduler.devices) > 1:
             st.selectbox("Device", ["auto", *scheduler.devices], key="device", persist_state="session", width=144)
-        if fields["optimiser"]["type"] in ("sgd", "muon"):
-            optimiser("nesterov", "Nesterov")
+
+
+def several_values(chosen: Recipe | None, train_all: Callable[[list[Recipe]], None]) -> None:
+    keys = [key for key in SETTINGS if key not in NOT_VARIED]
+    first = keys.index("optimiser.lr")
+    key = st.selectbox("Setting", keys, first, SETTINGS.__getitem__, key="varied", persist_state="session")
+    label = f"Values, up to {several.MOST}"
+    text = st.text_input(label, several.suggestion(key), 200, key=f"values.{key}", persist_state="session")
+    pressed = st.button("Try these values", icon=":material/stacked_line_chart:", disabled=not chosen)
+    with showing_errors():
+        if chosen:
+            variants = several.variants(chosen, key, text)
+            seconds = sum(map(scheduler.seconds_for, variants))
+            st.caption(f"{len(variants)} runs, about {duration(seconds)} in all. They open on Compare.")
+            if pressed:
+                train_all(variants)
 
 
 def layers(draft: Draft) -> None:
@@ -135,9 +166,14 @@ def files(chosen: Recipe | None) -> None:
         st.caption(f"It cannot be written as a plain PyTorch script, since it uses {', '.join(obstacles)}.")
 
 
-def tabs(draft: Draft, chosen: Recipe | None) -> None:
+def tabs(draft: Draft, chosen: Recipe | None, train_all: Callable[[list[Recipe]], None]) -> None:
     """Only the open one is drawn."""
-    contents = {"Layers": partial(layers, draft), "Settings": partial(training, draft), "File": partial(files, chosen)}
+    contents = {
+        "Layers": partial(layers, draft),
+        "Settings": partial(training, draft),
+        "Try several values": partial(several_values, chosen, train_all),
+        "File": partial(files, chosen),
+    }
     for tab, show in zip(st.tabs(list(contents), key="editor_tab", on_change="rerun"), contents.values(), strict=True):
         if tab.open:
             with tab, st.container(gap="xsmall"):

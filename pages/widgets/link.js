@@ -1,13 +1,14 @@
 // "Copy link". Inside a Space's iframe, `location` is the app's own address, which works outside it too.
 import { add } from "./panel.js";
 
-export default function ({ parentElement, data: [{ names }] }) {
+export default function ({ parentElement, data: [{ names, shared }] }) {
+  parentElement.shared = shared; // the tunnel's address, which may come after the page
   if (parentElement.querySelector(".dl-link")) return;
   const root = add(parentElement, "div", "dl-panel dl-link");
   const button = Object.assign(add(root, "button", "", "Copy link"), { ariaLive: "polite" });
 
   button.onclick = async () => {
-    const link = new URL(location.pathname, location.origin);
+    const link = new URL(location.pathname, parentElement.shared || location.origin);
     link.search = new URLSearchParams([...new URLSearchParams(location.search)].filter(([name]) => names.includes(name)));
     try {
       await navigator.clipboard.writeText(link.href);

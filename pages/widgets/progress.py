@@ -12,9 +12,9 @@ from pages.widgets.text import showing_errors
 from pages.widgets.visitor import visitor
 
 
-def progress(run: Run, whose: str = "") -> None:
+def progress(run: Run, note: str = "") -> None:
     """It keeps itself up to date, and runs the page again when the run ends or has a new finding."""
-    label = " · ".join(filter(None, (run.label, whose)))
+    label = " · ".join(filter(None, (run.label, note)))
     with showing_errors(), st.container(horizontal=True, vertical_alignment="center", wrap=False):
         state = {"id": run.id, "label": label, **describe(run)}
         frontend.mount("progress", state, f"progress_{run.id}", on_news_change=lambda: None)
@@ -29,3 +29,19 @@ def live(watched: Iterable[Run]) -> None:
         with st.container(gap="xsmall"):
             for run in active:
                 progress(run)
+
+
+def one_after_another(watched: Iterable[Run]) -> None:
+    """The progress of the first that is under way, and a way to stop them all."""
+    active = sorted((run for run in watched if run.active), key=lambda run: run.record.created)
+    own = [run for run in active if run.visitor == visitor().name]
+
+    def stop_all() -> None:
+        for run in reversed(own):
+            scheduler.stop(run)
+
+    if active:
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+            progress(active[0], f"{len(active) - 1} more to come" if len(active) > 1 else "")
+            if len(own) > 1:
+                st.button("Stop all", on_click=stop_all)

@@ -4,13 +4,16 @@ from functools import partial
 
 import streamlit as st
 
-from core.analysis import findings, floor, published
+from core.analysis import findings, floor, mysteries, published
 from core.errors import LabError
 from core.models import answers, model
 from core.recipes import reproduce
 from core.runs.record import Finding
 from core.runs.run import LOG, Run
+from pages.widgets import mystery
 from pages.widgets.text import download, escape_markdown, table
+
+SEALED = "not until it is handed in"
 
 
 def _show_finding(finding: Finding) -> None:
@@ -26,20 +29,32 @@ def outcome(run: Run) -> None:
             st.markdown(f"**{label}: {record.status}.** {escape_markdown(record.message)}")
         else:
             lead = f"The shipped run of **{label}**" if run.shipped else f"**{label}** finished. It"
-            score = f"scores **{record.test_accuracy:.2%}** on the test set, after {record.train_seconds:.1f} s."
-            st.markdown(f"{lead} {score}", width="content")
+            accuracy, images = run.score
+            st.markdown(
+                f"{lead} scores **{accuracy:.2%}** on the {images} set, after {record.train_seconds:.1f} s.",
+                width="content",
+            )
             model_link = partial(st.page_link, query_params={"model": run.id})
+            if run.is_sealed:
+                homework = {"challenge": record.challenge, "run": run.id}
+                st.page_link("pages/homework.py", label="Hand it in", icon=":material/send:", query_params=homework)
             model_link("pages/draw.py", label="Draw for this model", icon=":material/draw:")
             model_link("pages/inside.py", label="Look inside", icon=":material/search:")
     if run.has_model and record.message:
         st.caption(escape_markdown(record.message))
-    if found:
+    if mysteries.is_an_attempt(run):
+        mystery.verdict(run)
+        if found and not mystery.keeps_its_secret(run):
+            _show_finding(found[0])
+    elif found:
         _show_finding(found[0])
     elif run.finished:
         st.markdown(f":green-badge[:material/check: sound] {findings.SOUND}")
 
 
 def later_findings(run: Run) -> None:
+    if mystery.keeps_its_secret(run):
+        return
     for finding in findings.recorded(run)[0 if run.active else 1 :]:
         _show_finding(finding)
     if run.finished and not run.is_script and (least := floor.of_recipe(run.recipe)):
@@ -54,7 +69,7 @@ def later_findings(run: Run) -> None:
 def _table(run: Run) -> list[tuple[str, str, str]]:
     record, name = run.record, run.recipe.held_out
     rows = [
-        ("Test accuracy of the ONNX file", f"{record.test_accuracy:.2%}", "run.json"),
+        ("Test accuracy of the ONNX file", SEALED if run.is_sealed else f"{record.test_accuracy:.2%}", "run.json"),
         ("Parameters", f"{record.parameters:,}", "run.json"),
         ("Trained on", run.trained_on, "run.json"),
         ("Training time", f"{record.train_seconds:.1f} s", "run.json"),

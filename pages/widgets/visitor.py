@@ -1,9 +1,10 @@
 """Who is looking, and which runs they can pick."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import streamlit as st
 
+from core.analysis import mysteries
 from core.errors import LabError
 from core.models import catalogue, model
 from core.models.catalogue import Entry
@@ -29,13 +30,18 @@ def visible_runs(linked: Iterable[str] = ()) -> dict[str, Run]:
     return others | known
 
 
+def runs_to_choose(wanted: Collection[str]) -> dict[str, Run]:
+    """The visible runs, without the shipped mysteries that nobody has asked for."""
+    return {name: run for name, run in visible_runs(wanted).items() if name in wanted or name not in mysteries.NAMES}
+
+
 def pick_model(default: str) -> Entry:
     """Choose a model that was given on the command line, or a finished run. The choice lasts across pages."""
     given = catalogue.given()
     default = given[0].id if given else default
     wanted = address.arriving("model", str) or st.session_state.get("model", default)
     choices: dict[str, Entry | Run] = {entry.id: entry for entry in given}
-    choices |= {name: run for name, run in visible_runs([wanted]).items() if run.has_model}
+    choices |= {name: run for name, run in runs_to_choose([wanted]).items() if run.has_model}
 
     def entry(name: str) -> Entry:
         if name not in choices:

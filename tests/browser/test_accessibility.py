@@ -7,7 +7,7 @@ from tests.browser.conftest import reads, settle
 STREAMLITS_OWN = {"presentation-role-conflict"}  # in its file uploader
 VIEWS = {
     "light": ["/?source=Test+images", "/train", "/inside?tab=Mistakes", "/compare", "/owner"],
-    "dark": ["/", "/inside", "/inside?tab=Filters", "/loss-floor", "/your-code"],
+    "dark": ["/", "/inside", "/inside?tab=Filters", "/loss-floor", "/your-code", "/homework"],
 }
 
 

@@ -18,12 +18,14 @@ import pytest
 from playwright.sync_api import expect
 
 from core.publish import deploy
+from tests import https
 from tests.browser.conftest import button
 from tests.conftest import command_line
 from tests.driving import SEVEN, Server, draw, free_port
 from tests.handwriting import encoded, written
 from tests.hub import serving
 
+HOST = "https://ada-lab.hf.space"  # which the test's browser takes to be on loopback
 LIBRARIES = {"PYTHONPATH": sysconfig.get_path("purelib")}  # stands in for the two `pip install` steps
 
 
@@ -74,13 +76,12 @@ def space(tmp_path):
         assert "Traceback" not in server.log.read_text()
 
 
-def test_inside_another_sites_iframe(space, visit, tmp_path):
-    assert space.owner_link.startswith("https://ada-lab.hf.space/?token=")
-    (tmp_path / "index.html").write_text(
-        f'<iframe src="{space.url}/?__sign=secret" width="1300" height="740"></iframe>'
-    )
-    with serving(partial(SimpleHTTPRequestHandler, directory=tmp_path)) as outside:  # 127.0.0.1 is not localhost's site
-        page = visit(outside.url)
+def test_inside_another_sites_iframe(space, browser, tmp_path):
+    assert space.owner_link.startswith(f"{HOST}/?token=")
+    (tmp_path / "index.html").write_text(f'<iframe src="{HOST}/?__sign=secret" width="1300" height="740"></iframe>')
+    outer_site = serving(partial(SimpleHTTPRequestHandler, directory=tmp_path))
+    with outer_site as outside, https.behind_a_proxy(browser, space.port) as context:
+        (page := context.new_page()).goto(outside.url)
         app = page.frame_locator("iframe")
         reading = app.locator("[data-reading]")
         expect(reading).to_have_attribute("data-reading", "")
@@ -89,7 +90,7 @@ def test_inside_another_sites_iframe(space, visit, tmp_path):
         page.frames[1].wait_for_url("**drawing=*")
         button(app, "Copy link").click()
         link = app.get_by_label("The link, to copy").input_value()
-        assert link.startswith(f"{space.url}/?model=reader&drawing=") and "secret" not in link
+        assert link.startswith(f"{HOST}/?model=reader&drawing=") and "secret" not in link
 
         app.get_by_text("Photo", exact=True).click()
         app.locator("input[type=file]").set_input_files(
@@ -110,7 +111,7 @@ def test_inside_another_sites_iframe(space, visit, tmp_path):
         expect(app.get_by_text("disk is wiped whenever it restarts")).to_be_visible()
         with page.expect_download() as download:
             button(app, "Whole run").click()
+        zipfile.ZipFile(download.value.path()).extractall(tmp_path / "unzipped")
 
-    zipfile.ZipFile(download.value.path()).extractall(tmp_path / "unzipped")
     (tmp_path / "pen.jsonl").write_text(json.dumps({"strokes": SEVEN}))
     assert ": 7 (" in command_line("read", tmp_path / "pen.jsonl", "--model", *(tmp_path / "unzipped").iterdir()).stdout

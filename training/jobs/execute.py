@@ -124,13 +124,13 @@ def _train_and_export(
     run.end("finished", message, test_accuracy=accuracy, train_seconds=meter.seconds, findings=found)
 
 
-def save_model(run: Run, graph: bytes) -> float:
-    """Save the model, and what the pages could not work out quickly. Returns the test accuracy."""
-    answers = Answers.by(Model(graph, torch.get_num_threads()))
-    answers.save(run.folder)
+def save_model(run: Run, graph: bytes) -> float | None:
+    """Save the model, and what the pages could not work out quickly. Returns the test accuracy, if it may have one."""
+    if answers := None if run.is_sealed else Answers.by(Model(graph, torch.get_num_threads())):
+        answers.save(run.folder)
     if run.recipe.augment != NONE:
         before = torch.tensor(load_or_repair("train").images(slice(SAMPLES)))
         pairs = torch.stack([before, augment(before, run.recipe.augment)])  # [2, SAMPLES, 1, 28, 28]
         np.save(run.folder / AUGMENTED, (pairs * 255).round().byte().numpy())
     write_atomically(run.model_path, graph)
-    return answers.accuracy
+    return answers.accuracy if answers else None

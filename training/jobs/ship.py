@@ -8,11 +8,9 @@ from typing import Annotated
 
 import typer
 
-from core import mnist, paths
-from core.analysis import twins
+from core import paths
+from core.analysis import mysteries, twins
 from core.files import write_atomically
-from core.inside import moving
-from core.models import model
 from core.recipes import recipe
 from core.runs import moments
 from training.handwriting.ink_graph import export_ink
@@ -20,7 +18,8 @@ from training.jobs.terminal import train_in_terminal
 from training.watch.observer import WEIGHTS_AFTER
 
 TWIN_SEEDS = 5
-LARGE, MOMENTS_OF_A_LARGE_NETWORK = 80_000, 5  # whose weights are shipped, so that the wheel stays small
+# So that the wheel stays small, a mystery or a large network is shipped with the weights of only a few moments.
+LARGE, FEW_MOMENTS = 80_000, 3
 
 
 def ship_run(chosen: recipe.Recipe, folder: Path, extra_data: list[Path]) -> None:
@@ -28,10 +27,8 @@ def ship_run(chosen: recipe.Recipe, folder: Path, extra_data: list[Path]) -> Non
         run = train_in_terminal(chosen, "cpu", Path(scratch), extra_data)
         if not run.finished:
             sys.exit(run.record.message)
-        if folder.name in moving.PAIR:
-            for row in moving.rows(model.load(run.model_path), mnist.load("test")):
-                run.append(moving.TABLE, row)
-        wanted = 0 if chosen.seed else MOMENTS_OF_A_LARGE_NETWORK if chosen.parameters > LARGE else None
+        keeps_few = chosen.parameters > LARGE or chosen.name in mysteries.NAMES
+        wanted = 0 if chosen.seed else FEW_MOMENTS if keeps_few else None
         for step, file in moments.weights(run.folder).items():
             if wanted is not None and step not in WEIGHTS_AFTER[:wanted]:
                 file.unlink()

@@ -1,0 +1,1 @@
+"""Challenges that the owner sets, and what students hand in for them."""
