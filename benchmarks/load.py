@@ -1,9 +1,10 @@
-"""A class on one server: each visitor presses Train on `sprint`, leaves that tab open, and draws in another."""
+"""A class on one server: each visitor presses Train, leaves that tab open, and draws in another."""
 
 import asyncio
 import json
 import os
 import random
+import re
 import statistics
 import tempfile
 import time
@@ -22,7 +23,8 @@ from tests.driving import SEVEN, Server
 
 STROKE_SECONDS, POINTS = 0.8, 48
 BETWEEN_DIGITS = (2, 4)
-SINGLES, MAX_SECONDS = 5, 400
+SINGLES, MAX_SECONDS = 3, 900
+LEAST_WAIT = 10  # seconds; under that, one run more or less is a large factor
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
@@ -31,6 +33,8 @@ class Tally:
     latencies: list[float] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     memory: float = 0
+    foretold: dict[str, tuple[float, float]] = field(default_factory=dict)  # by run: when, and the first wait shown
+    waits: list[tuple[float, float]] = field(default_factory=list)  # foretold, and real
 
 
 async def ask(streams: Streams, cookie: str, request: str, body: bytes = b"") -> bytes:
@@ -85,6 +89,8 @@ async def follow_moments(server: Server, cookie: str, run_id: str, tally: Tally)
 async def follow_progress(server: Server, cookie: str, run_id: str, tally: Tally) -> None:
     """As progress.js does."""
     while (news := await about(server, cookie, f"{run_id}/progress", tally)).get("pause"):
+        if told := re.search(r"starts in about (\d+)\s(s|min)", news["text"]):
+            tally.foretold.setdefault(run_id, (time.time(), int(told[1]) * (60 if told[2] == "min" else 1)))
         await asyncio.sleep(news["pause"])
 
 
@@ -95,14 +101,14 @@ async def train_once(server: Server, cookie: str, tab: Tab, tally: Tally) -> Non
     await tab.rerun()
 
 
-async def a_class(server: Server, size: int, drawing: bool, tally: Tally) -> float:
+async def a_class(server: Server, preset: str, size: int, drawing: bool, tally: Tally) -> float:
     """The seconds from the first press of Train to the end of the last run."""
     cookies = [f"{visitors.COOKIE}={visitors.new_secret()}" for _ in range(size)]
     async with AsyncExitStack() as stack, asyncio.timeout(MAX_SECONDS), asyncio.TaskGroup() as tasks:
         trains = [await stack.enter_async_context(open_tab(server.port, "train", cookie)) for cookie in cookies]
         draws = [await stack.enter_async_context(open_tab(server.port, "", cookie)) for cookie in cookies]
         for tab in trains:
-            await tab.choose("Preset", "sprint")
+            await tab.choose("Preset", preset)
         server.wait_for_warm_worker()
         pens = [
             tasks.create_task(keep_drawing(server, cookie, tab, random.Random(number), tally))
@@ -117,16 +123,20 @@ async def a_class(server: Server, size: int, drawing: bool, tally: Tally) -> flo
     made = [run for cookie in cookies for run in store.stored(visitors.name_of(cookie.partition("=")[2]))]
     if [run.record.status for run in made] != ["finished"] * size:
         tally.faults.append(f"Runs were lost: {[run.record.status for run in made]}")
+    for run in made:
+        when, seconds = tally.foretold.get(run.id, (0, 0))
+        if when and (real := (run.record.started or 0) - when) > LEAST_WAIT:
+            tally.waits.append((seconds, real))
     return max(run.record.ended or 0 for run in made) - start
 
 
-def main(size: int = typer.Option(30, min=1, max=100)) -> None:
+def main(size: int = typer.Option(120, min=1, max=200), preset: str = "starter") -> None:
     tally = Tally()
     with tempfile.TemporaryDirectory() as home, Server(Path(home)) as server:
         os.environ["DIGITLAB_HOME"] = home
-        single = statistics.median(asyncio.run(a_class(server, 1, False, tally)) for _ in range(SINGLES))
+        single = statistics.median(asyncio.run(a_class(server, preset, 1, False, tally)) for _ in range(SINGLES))
         before = server.process.cpu_times()
-        seconds = asyncio.run(a_class(server, size, True, tally))
+        seconds = asyncio.run(a_class(server, preset, size, True, tally))
         busy = sum(server.process.cpu_times()[:2]) - sum(before[:2])
         if "Traceback" in (log := server.log.read_text()):
             tally.faults.append(log)
@@ -136,6 +146,9 @@ def main(size: int = typer.Option(30, min=1, max=100)) -> None:
     print(
         f"The last run ended after {seconds:.1f} s: {seconds / size / single:.2f} times {size} runs of {single:.2f} s"
     )
+    if tally.waits:
+        least, middle, most = np.percentile([foretold / real for foretold, real in tally.waits], [0, 50, 100])
+        print(f"The wait first foretold, over the real one: median {middle:.2f}, from {least:.2f} to {most:.2f}")
     print(f"The server: at most {tally.memory:.0f} MB, and {busy:.0f} s of CPU time")
 
 

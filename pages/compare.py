@@ -92,7 +92,7 @@ def without_the_blown_up(groups: list[SeedGroup]) -> list[SeedGroup]:
     return groups if st.toggle(f"Also draw what blew up or learned nothing: {labels}", key="blown_up") else sound
 
 
-def settings_table(groups: list[SeedGroup]) -> None:
+def settings_table(groups: list[SeedGroup], with_the_gap: bool) -> None:
     def results(field: str, scale: float, decimals: int) -> list[str]:
         return [
             spread.text(scale, decimals)
@@ -106,11 +106,12 @@ def settings_table(groups: list[SeedGroup]) -> None:
     rows = {}
     if any(validated := [group.final("validation_accuracy") for group in groups]):
         rows["validation accuracy, %"] = [spread.text(100) if spread else "" for spread in validated]
+    if with_the_gap:
+        rows["train minus held-out accuracy, points"] = list(map(gap, groups))
     rows |= {
         "test accuracy, %": results("test_accuracy", 100, 2),
         "seconds": results("train_seconds", 1, 1),
         "parameters": [f"{group.runs[0].record.parameters:,}" for group in groups],
-        "train minus held-out, points": list(map(gap, groups)),
         "findings": [found_in(group.runs[0]) for group in groups],
     } | compare.differences(groups)
     labels = [group.label for group in groups]
@@ -194,6 +195,8 @@ shown = [
     charts.overlay(titled(loss, groups), drawn, *LOSSES[loss], LOSS, against, in_training[1]),
 ]
 if len(varied) == 1:
+    if all(run.recipe.epochs <= 1 for run in chosen) and not shows_the_gap:
+        del shown[0]  # its one point for each run is in the next chart
     shown.insert(0, charts.accuracy_by_setting(titled("Test accuracy at the end", groups), groups, varied[0], drawn))
 with curves:
     chart.show_in_a_row(shown)
@@ -203,7 +206,7 @@ elif len(groups) < len(chosen):
     st.caption("A band, like a ±, is one standard deviation over the seeds.")
 
 st.header("What differs", anchor=False)
-settings_table(groups)
+settings_table(groups, shows_the_gap)
 if not varied:
     chart.show_in_a_row(
         [

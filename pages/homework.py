@@ -98,7 +98,8 @@ def for_students(challenge: Challenge, own_runs: list[Run]) -> None:
         f"test score only when you hand it in, which you can do {counted(challenge.hand_ins, 'time')}."
     )
     if challenge.is_open and st.button("Train for it", icon=":material/play_arrow:"):
-        st.switch_page("pages/train.py", query_params={"challenge": challenge.id})
+        st.session_state.does_homework = True
+        st.switch_page("pages/train.py")
     with showing_errors():
         hand_in(challenge, own_runs)
 

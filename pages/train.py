@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from core.analysis import mysteries
+from core.analysis import compare, mysteries
 from core.charts.curves import run_charts
 from core.errors import LabError
 from core.homework.challenge import Challenge
@@ -38,17 +38,18 @@ def start_from_preset() -> None:
         start_from(PRESETS[name])
 
 
-def submit(recipes: list[Recipe], challenge: Challenge | None) -> list[Run]:
+def submit(recipes: list[Recipe], challenge: Challenge | None, varied: str = "") -> list[Run]:
     if challenge:
         for one in recipes:
             challenge.check(one)
-    runs = scheduler.submit_all(visitor().name, recipes, editor.device(), challenge.id if challenge else "")
+    titles = {one: compare.title_for(one, varied) for one in recipes}
+    runs = scheduler.submit_all(visitor().name, titles, editor.device(), challenge.id if challenge else "")
     show_run(runs[0].id)
     return runs
 
 
-def train_and_compare(challenge: Challenge | None, recipes: list[Recipe]) -> None:
-    shown = {"runs": ",".join(run.id for run in submit(recipes, challenge))}
+def train_and_compare(challenge: Challenge | None, recipes: list[Recipe], varied: str) -> None:
+    shown = {"runs": ",".join(run.id for run in submit(recipes, challenge, varied))}
     if recipes[0].epochs <= FEW_EPOCHS:
         shown["curve"] = "Training loss"
     st.switch_page("pages/compare.py", query_params=shown)

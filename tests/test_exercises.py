@@ -83,10 +83,10 @@ def test_the_suggested_values_work(key):
 
 def test_past_a_limit_none_of_the_runs_starts():
     scheduler = Scheduler()
-    six = several.variants(STARTER, "seed", "1 2 3 4 5 6")
+    six = dict.fromkeys(several.variants(STARTER, "seed", "1 2 3 4 5 6"), "")
     assert scheduler.submit_all("ann", six, "cpu") == scheduler.submit_all("ann", six, "cpu")  # a double click
     with pytest.raises(LabError, match="waiting runs, per visitor: 11"):
-        scheduler.submit_all("ann", several.variants(STARTER, "seed", "7 8 9 10 11"), "cpu")
+        scheduler.submit_all("ann", dict.fromkeys(several.variants(STARTER, "seed", "7 8 9 10 11"), ""), "cpu")
     assert len(store.stored("ann")) == 6
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from core.models.answers import Answers
 from core.recipes.layers import Layer
+from core.recipes.recipe import Recipe
 from core.runs.run import LOG, Run, log_columns
 
 NOT_SETTINGS = ("name", "about", "seed")
@@ -160,6 +161,11 @@ def short_name(key: str) -> str:
     return key.removesuffix(".type").rpartition(".")[2]
 
 
+def title_for(recipe: Recipe, key: str) -> str:
+    """The title of one of several runs that differ in this setting. Seeds need none, since they become a mean."""
+    return "" if key in ("", "seed") else f"{recipe.name} {short_name(key)}={as_text(recipe.settings()[key])}"
+
+
 def by_what_differs(groups: Sequence[SeedGroup], keys: Sequence[str]) -> list[SeedGroup]:
     """In the order of those settings, and titled by them. A run that someone has renamed keeps its name."""
     if not keys:
@@ -169,10 +175,12 @@ def by_what_differs(groups: Sequence[SeedGroup], keys: Sequence[str]) -> list[Se
     titled = []
     for group, title in zip(ordered, titles, strict=True):
         is_a_mean_over_it = keys == ["seed"] and len(group.runs) > 1
-        if group.runs[0].record.title or is_a_mean_over_it:
+        first = group.runs[0]
+        is_from_a_sweep = first.name.startswith(f"{first.recipe.name} ") and "=" in first.name
+        if (first.record.title and not is_from_a_sweep) or is_a_mean_over_it:
             titled.append(group)
         else:
-            unique = title if titles.count(title) == 1 else f"{title} · {group.runs[0].id[:6]}"
+            unique = title if titles.count(title) == 1 else f"{title} · {first.id[:6]}"
             titled.append(group._replace(title=unique))
     return titled
 

@@ -6,7 +6,7 @@ import threading
 import time
 import traceback
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
@@ -112,11 +112,11 @@ class Scheduler:
                 self._state, self._places = state, self._queue.places(_seconds_left)
             return self._places.get(run.id, Place(0, 0))
 
-    def submit(self, visitor: str, recipe: Recipe, device: Device, challenge: str = "") -> Run:
-        return self.submit_all(visitor, [recipe], device, challenge)[0]
+    def submit(self, visitor: str, recipe: Recipe, device: Device) -> Run:
+        return self.submit_all(visitor, {recipe: ""}, device)[0]
 
-    def submit_all(self, visitor: str, recipes: Sequence[Recipe], device: Device, challenge: str = "") -> list[Run]:
-        """Past a limit it raises LabError, and starts none of them."""
+    def submit_all(self, visitor: str, recipes: Mapping[Recipe, str], device: Device, challenge: str = "") -> list[Run]:
+        """Each recipe comes with its run's title. Past a limit it raises LabError, and starts none of them."""
         seconds = {recipe: self.seconds_for(recipe) for recipe in recipes}
         for recipe in recipes:
             quota.check_recipe(recipe, seconds[recipe])
@@ -127,7 +127,7 @@ class Scheduler:
                 store.delete_empty(visitor)
                 quota.check_share(visitor, new, self._queue.waiting)
             for recipe in new:
-                runs[recipe] = Run.create(store.new_folder(visitor), recipe, device, challenge=challenge)
+                runs[recipe] = Run.create(store.new_folder(visitor), recipe, device, recipes[recipe], challenge)
                 self._queue.add(runs[recipe], new[recipe])
                 self._changed.notify_all()
         return [runs[recipe] for recipe in recipes]

@@ -4,6 +4,7 @@ import streamlit as st
 
 from core.charts import moving as charts
 from core.inside import figures, moving
+from core.mnist import Images
 from core.models.catalogue import Entry
 from core.runs.run import Run
 from pages.inside_tabs import Subject
@@ -41,6 +42,11 @@ def slider(change: str) -> int:
     )
 
 
+def reading(entry: Entry, image: Images) -> str:
+    probs = entry.network.probs(image)[0]
+    return f"{escape_markdown(entry.name)} reads **{probs.argmax()}**, at {probs.max():.0%}"
+
+
 def how_it_was_made(run: Run | None) -> list[str]:
     if not run or run.is_script:
         return ["unknown"] * 3
@@ -51,16 +57,16 @@ def how_it_was_made(run: Run | None) -> list[str]:
 
 
 def show(subject: Subject) -> None:
-    controls, result, curves = st.columns([3, 2, 4], gap="large")
+    result, controls, curves = st.columns([3, 3, 4], gap="large")
     with controls, st.container(gap=None):
         changes = {change: slider(change) for change in moving.AMOUNTS}
     image = moving.moved(subject.image, **changes)
     with result, st.container(gap="xsmall"):
         pair = [subject.entry, pick_rival(subject.entry)]
-        figure.show(figures.pictures(image[:, 0], [""], 140), "moved")
-        for entry in pair:
-            probs = entry.network.probs(image)[0]
-            st.markdown(f"{escape_markdown(entry.name)} reads **{probs.argmax()}**, at {probs.max():.0%}")
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            with st.container(width=140):
+                figure.show(figures.pictures(image[:, 0], [""], 140), "moved")
+            st.markdown("\n\n".join(reading(entry, image) for entry in pair))
     change = st.session_state.get("last_change") or max(changes, key=lambda name: bool(changes[name]))
     scored = [entry for entry in pair if not (entry.run and entry.run.is_sealed)]
     with curves:

@@ -55,6 +55,7 @@ STEPS |= dict.fromkeys(("validation", "momentum", "label_smoothing", "stretch"),
 SECTIONS: dict[str, type[Frozen]] = {"loss": Loss, "optimiser": Optimiser, "schedule": Schedule, "augment": Augment}
 NOT_VARIED = ("name", "validation", "optimiser.nesterov")
 LISTING_HEIGHT = 230
+TrainAll = Callable[[list[Recipe], str], None]  # takes the recipes, and the setting in which they differ
 row = partial(st.container, horizontal=True, vertical_alignment="bottom", gap="xsmall")
 
 
@@ -83,7 +84,7 @@ def training(draft: Draft) -> None:
             st.selectbox("Device", ["auto", *scheduler.devices], key="device", persist_state="session", width=144)
 
 
-def several_values(chosen: Recipe | None, train_all: Callable[[list[Recipe]], None]) -> None:
+def several_values(chosen: Recipe | None, train_all: TrainAll) -> None:
     keys = [key for key in SETTINGS if key not in NOT_VARIED]
     first = keys.index("optimiser.lr")
     key = st.selectbox("Setting", keys, first, SETTINGS.__getitem__, key="varied", persist_state="session")
@@ -96,7 +97,7 @@ def several_values(chosen: Recipe | None, train_all: Callable[[list[Recipe]], No
             seconds = sum(map(scheduler.seconds_for, variants))
             st.caption(f"{len(variants)} runs, about {duration(seconds)} in all. They open on Compare.")
             if pressed:
-                train_all(variants)
+                train_all(variants, key)
 
 
 def layers(draft: Draft) -> None:
@@ -166,7 +167,7 @@ def files(chosen: Recipe | None) -> None:
         st.caption(f"It cannot be written as a plain PyTorch script, since it uses {', '.join(obstacles)}.")
 
 
-def tabs(draft: Draft, chosen: Recipe | None, train_all: Callable[[list[Recipe]], None]) -> None:
+def tabs(draft: Draft, chosen: Recipe | None, train_all: TrainAll) -> None:
     """Only the open one is drawn."""
     contents = {
         "Layers": partial(layers, draft),

@@ -35,12 +35,14 @@ def closing(challenge: Challenge) -> str:
 
 def being_trained_for(draft: Draft) -> Challenge | None:
     """On Train: the challenge that a link has named, until the visitor leaves it."""
-    name = address.arriving("challenge", str) or st.session_state.get("training_for", "")
+    if linked := address.arriving("challenge", str):
+        st.session_state.update(challenge=linked, does_homework=True)
+    name = st.session_state.get("challenge") if st.session_state.get("does_homework") else None
     challenge = challenges.find(name) if name else None
     if name and not challenge:
         st.warning(NOT_HERE)
-    st.session_state.training_for = challenge.id if challenge else ""
-    address.keep("challenge", st.session_state.training_for)
+    st.session_state.does_homework = bool(challenge)
+    address.keep("challenge", challenge.id if challenge else "")
     if not challenge:
         return None
     if not draft.fields["validation"]:
@@ -48,5 +50,5 @@ def being_trained_for(draft: Draft) -> Challenge | None:
         draft.choose(draft.chosen)  # so that the field shows it
     with st.container(horizontal=True, vertical_alignment="center", gap="xxsmall", wrap=False):
         st.caption(f":blue-badge[homework] **{escape_markdown(challenge.title)}.** {limits(challenge)}")
-        st.button("Leave", type="tertiary", on_click=lambda: st.session_state.update(training_for=""))
+        st.button("Leave", type="tertiary", on_click=lambda: st.session_state.update(does_homework=False))
     return challenge

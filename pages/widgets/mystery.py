@@ -14,9 +14,9 @@ def verdict(run: Run) -> None:
     conditions = mysteries.conditions(run) if run.finished else []
     is_mended = run.finished and all(is_met for is_met, _ in conditions)
     badge = ":green-badge[:material/check: Mended]" if is_mended else ":orange-badge[Not mended yet]"
-    marks = [f"{':material/check:' if is_met else ':material/close:'} {words}" for is_met, words in conditions]
+    marks = [f":gray-badge[:material/{'check' if is_met else 'close'}: {words}]" for is_met, words in conditions]
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        st.markdown(f"{badge} {' &ensp; '.join(marks)}", width="content")
+        st.markdown(f"{badge} {' '.join(marks)}", width="content")
         if run.record.findings and keeps_its_secret(run):
             st.button("Reveal", on_click=lambda: st.session_state.update(revealed=run.id))
         if is_mended and (following := mysteries.after(run.recipe.name)):
