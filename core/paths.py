@@ -1,6 +1,7 @@
 """Where things are: shipped assets beside the code, everything written in the user's data folder."""
 
 import os
+from functools import lru_cache
 from pathlib import Path
 
 import platformdirs
@@ -32,6 +33,12 @@ def runs_folder() -> Path:
     return home() / "runs"
 
 
+@lru_cache(maxsize=4_096)
+def _stored_folder(runs: Path, name: str) -> Path:
+    """Remembered, since a class asks for its runs many times a second, and a search goes through every visitor."""
+    return next(runs.glob(f"*/{name}"))
+
+
 def find_run_folder(name: str) -> Path | None:
     """The folder of a shipped run's name or a stored run's id. Safe for text from a URL: never a path."""
     if not (len(name) <= 64 and name.isascii() and name.replace("-", "").isalnum()):
@@ -39,4 +46,7 @@ def find_run_folder(name: str) -> Path | None:
     for shelf in (SHIPPED, OTHER_SEEDS):
         if (shelf / name).is_dir():
             return shelf / name
-    return next(runs_folder().glob(f"*/{name}"), None)
+    try:
+        return folder if (folder := _stored_folder(runs_folder(), name)).exists() else None
+    except StopIteration:  # there is none, which is not remembered
+        return None

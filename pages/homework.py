@@ -53,10 +53,10 @@ def standings(challenge: Challenge, size: int, paged: bool) -> None:
     if not rows:
         st.markdown("Nobody has handed in yet.")
         return
-    listing = st.container()
+    listing = st.container(key="board")
     shown = figure.one_page(rows, "board.page", size) if paged else rows[:size]
     with listing:
-        table(("place", "name", "test accuracy", "parameters"), shown)
+        table(("place", "name", "accuracy", "parameters"), shown)
     if not paged and len(rows) > size:
         st.caption(f"And {len(rows) - size:,} more.")
 
@@ -79,7 +79,7 @@ def hand_in(challenge: Challenge, own_runs: list[Run]) -> None:
     if not (ready and challenge.is_open):
         return
     labels = {name: f"{run.label} · {run.score[0]:.2%} on {run.score[1]}" for name, run in ready.items()}
-    linked = st.query_params.get("run")
+    linked = st.session_state.get("to_hand_in")
     with st.form("hand_in"):
         first = list(ready).index(linked) if linked in ready else 0
         chosen = st.selectbox("Run", labels, first, format_func=labels.__getitem__)
@@ -104,6 +104,8 @@ def for_students(challenge: Challenge, own_runs: list[Run]) -> None:
         hand_in(challenge, own_runs)
 
 
+if run_id := st.query_params.pop("run", None):  # out of the address, which students pass on
+    st.session_state.to_hand_in = run_id
 is_projected = st.query_params.get("view") == "board"
 if not is_projected:
     address.title("Homework")

@@ -16,6 +16,7 @@ from core.runs import store
 from core.runs.run import RECORD, Run
 from core.server import estimate, quota
 from core.server.fair_queue import FairQueue
+from core.server.pace import Pace
 from core.server.quota import Limits
 from core.server.scheduler import Scheduler
 from tests.conftest import stored_copy
@@ -170,3 +171,11 @@ def test_a_deleted_run_has_no_download_and_a_damaged_one_can_be_deleted():
     assert not run.folder.exists()
     with pytest.raises(LabError, match="has been deleted"):
         run.as_zip()
+
+
+def test_a_crowds_pace_sets_the_wait_and_leaves_a_lone_runs_estimate_alone():
+    pace, alone = Pace(), estimate.seconds(SPRINT)
+    assert pace.slowdown(1) == 1 < pace.slowdown(2) < pace.slowdown(120)
+    for _ in range(30):
+        pace.note(SPRINT, 5 * alone, was_shared=True)
+    assert pace.slowdown(120) == pytest.approx(5, rel=0.05) and pace.seconds_for(SPRINT) == alone

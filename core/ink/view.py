@@ -1,6 +1,7 @@
 """A reading as the JSON that pages/widgets/panel.js draws."""
 
 import base64
+import math
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,10 @@ MAX_LEVELS, MAX_LEVELS_IN_ALL = 100_000, 500_000  # of feature maps: for one dig
 
 def packed(maps: NDArray[np.float32]) -> dict[str, Any]:
     """[channels, side, side] as signed bytes in base64, where 127 stands for `peak`."""
-    shown = np.nan_to_num(maps[:MAX_CHANNELS_SHOWN])
-    peak = float(np.abs(shown).max())
-    levels = np.round(shown / (peak or 1) * 127).astype(np.int8)
+    shown = maps[:MAX_CHANNELS_SHOWN]
+    if not math.isfinite(peak := float(np.abs(shown).max())):
+        return packed(np.nan_to_num(maps))
+    levels = np.rint(shown / (peak or 1) * 127).astype(np.int8)
     return {"shape": maps.shape, "peak": peak, "levels": base64.b64encode(levels.tobytes()).decode()}
 
 

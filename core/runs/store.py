@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from core import paths
@@ -22,6 +23,7 @@ def new_folder(visitor: str) -> Path:
     return paths.runs_folder() / visitor / secrets.token_hex(16)
 
 
+@cache
 def shipped() -> dict[str, Run]:
     return {name: Run.open(paths.SHIPPED / name) for name in presets() if (paths.SHIPPED / name).is_dir()}
 

@@ -18,6 +18,7 @@ class Ticket:
     turn: int = 0
     tries: int = 0
     measured: bool = False  # whether `seconds` comes from the run's own first steps
+    is_sharing: bool = False  # whether it was started on a part of the cores
 
     @property
     def is_long(self) -> bool:
@@ -71,7 +72,7 @@ class FairQueue:
         self.running.append(ticket)
         self._turn = max(self._turn, ticket.turn)
 
-    def places(self, seconds_left: Callable[[Ticket], float]) -> dict[str, Place]:
+    def places(self, seconds_left: Callable[[Ticket], float], slowdown: float = 1) -> dict[str, Place]:
         """Each waiting run's place, from playing the queue forward. `seconds_left` is for the runs in training."""
         ends = {ticket: seconds_left(ticket) for ticket in self.running}
         waiting, now = list(self.waiting), 0.0
@@ -80,7 +81,7 @@ class FairQueue:
             if ticket := _first_to_start(waiting, ends):
                 places[ticket.run.id] = Place(len(self.running) + len(places) if now else 0, now)
                 waiting.remove(ticket)
-                ends[ticket] = now + ticket.seconds
+                ends[ticket] = now + slowdown * ticket.seconds
             else:
                 now = ends.pop(min(ends, key=ends.__getitem__))
         return places

@@ -7,7 +7,7 @@ from core.server import quota
 from core.server.scheduler import scheduler
 
 # Seconds between two looks. A class that is waiting must not use up the cores that it is waiting for.
-LAST_POLL, POLL, CROWDED_POLL, WAITING_POLL = 0.08, 0.4, 0.7, 5
+LAST_POLL, POLL, CROWDED_POLL, WAITING_POLL = 0.08, 0.4, 0.7, 10
 
 
 def duration(seconds: float) -> str:
@@ -18,7 +18,7 @@ def pause(run: Run, shortest: float = POLL) -> float | None:
     """The seconds until a page should ask about the run again, or None once it has ended."""
     if not run.active:
         return None
-    return max(CROWDED_POLL if scheduler.crowded else shortest, min(scheduler.place(run).seconds / 2, WAITING_POLL))
+    return max(CROWDED_POLL if scheduler.crowded else shortest, min(scheduler.place(run).seconds / 4, WAITING_POLL))
 
 
 def _waiting_for(run: Run) -> str:

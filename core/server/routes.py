@@ -15,12 +15,12 @@ from core.ink import reading, strokes, view
 from core.models import catalogue, model
 from core.runs import moments, store
 from core.runs.run import STEPS, Run
-from core.server import progress
+from core.server import progress, visitors
 from core.server.scheduler import scheduler
 from core.server.throttle import WINDOW_SECONDS, Caller, Refusal, Throttle
 
 # Seconds that a moving pen leaves between requests. While runs are waiting, they need the cores more.
-PAUSE, CROWDED_PAUSE = 0.04, 0.25
+PAUSE, CROWDED_PAUSE, PAUSE_PER_VISITOR = 0.04, 0.25, 0.005
 MOMENTS_PAUSE = 0.15
 PAUSE_PER_CPU_SECOND = 4  # which keeps a long number within its caller's limit
 Handler = Callable[[Request], Awaitable[Response]]
@@ -52,7 +52,8 @@ def _answer(body: bytes) -> dict[str, Any]:
     if not detail:
         return result.summary()
     described = view.describe(result, network, drawing)
-    pause = max(CROWDED_PAUSE if scheduler.crowded else PAUSE, PAUSE_PER_CPU_SECOND * (time.thread_time() - start))
+    in_a_crowd = max(CROWDED_PAUSE, PAUSE_PER_VISITOR * len(visitors.open_pages))
+    pause = max(in_a_crowd if scheduler.crowded else PAUSE, PAUSE_PER_CPU_SECOND * (time.thread_time() - start))
     return described | {"pause": pause}
 
 

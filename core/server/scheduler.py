@@ -1,22 +1,22 @@
 """The server's one queue of runs, and the threads that feed them to the workers."""
 
 import math
-import statistics
 import threading
 import time
 import traceback
-from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import takewhile
 
 from core.errors import LabError
 from core.recipes.recipe import Recipe
 from core.runs import store
 from core.runs.run import STEPS, Device, Run, why_stopped
-from core.server import estimate, quota
+from core.server import quota
 from core.server.fair_queue import LANES, LANES_OF_A_KIND, SHORT_SECONDS, FairQueue, Place, Ticket
+from core.server.pace import Pace
 from core.server.worker import Worker
 
 STOP_GRACE_SECONDS = 0.5  # a worker that has not stopped by itself by then is killed
@@ -24,7 +24,6 @@ OVERRUN = 2  # times a limit on estimated time, which a run's first steps must n
 MAX_TRIES = 3  # to hand a run to a worker that dies before it starts
 A_CLASS = 4  # visitors
 PLACES_SECONDS = 0.5
-PACES = (0.1, 3)
 
 
 @dataclass
@@ -50,7 +49,7 @@ class Scheduler:
         self._changed = threading.Condition()
         self._queue = FairQueue()
         self._lanes = [Lane() for _ in range(LANES)]
-        self._paces: deque[float] = deque([1], maxlen=9)  # real time over estimated time, of the latest runs
+        self._pace = Pace()
         self._closed = False
         self._state: tuple[object, ...] = ()
         self._places: dict[str, Place] = {}
@@ -97,7 +96,7 @@ class Scheduler:
     def seconds_for(self, recipe: Recipe) -> float:
         """The recipe's estimated time, at this machine's recent pace."""
         with self._changed:
-            return estimate.seconds(recipe) * statistics.median(self._paces)
+            return self._pace.seconds_for(recipe)
 
     def queue(self) -> list[Run]:
         with self._changed:
@@ -106,10 +105,10 @@ class Scheduler:
     def place(self, run: Run) -> Place:
         with self._changed:
             # Every waiting page asks, so one answer serves them all for a moment.
-            if (
-                state := (int(time.monotonic() / PLACES_SECONDS), *self._queue, len(self._queue.running))
-            ) != self._state:
-                self._state, self._places = state, self._queue.places(_seconds_left)
+            state = (int(time.monotonic() / PLACES_SECONDS), *self._queue, len(self._queue.running))
+            if state != self._state:
+                slowdown = self._pace.slowdown(len({ticket.run.visitor for ticket in self._queue}))
+                self._state, self._places = state, self._queue.places(partial(_seconds_left, slowdown), slowdown)
             return self._places.get(run.id, Place(0, 0))
 
     def submit(self, visitor: str, recipe: Recipe, device: Device) -> Run:
@@ -202,11 +201,11 @@ class Scheduler:
         with self._changed:
             if not (ticket := self._start_next(lane)):
                 return
-            sharing = self.crowded or any(other.run.visitor != ticket.run.visitor for other in self._queue)
+            ticket.is_sharing = self.crowded or any(other.run.visitor != ticket.run.visitor for other in self._queue)
             # A class's pens come before its runs. Any other run must hold its own against other programs.
             with_short_runs = {other.run.visitor for other in self._queue if not other.is_long}
             in_a_class = not ticket.is_long and len(with_short_runs) >= A_CLASS
-        cost = worker.train(ticket.run, LANES_OF_A_KIND if sharing else 1, _budget(ticket), in_a_class)
+        cost = worker.train(ticket.run, LANES_OF_A_KIND if ticket.is_sharing else 1, _budget(ticket), in_a_class)
         with self._changed:
             if cost:
                 ticket.seconds, ticket.measured = cost, True
@@ -223,8 +222,8 @@ class Scheduler:
     def _record_the_end(self, ticket: Ticket, run: Run) -> None:
         """Record what the worker could not. A run that has come back waiting may get another turn."""
         status = run.record.status
-        if run.finished and (expected := estimate.seconds(run.recipe)) > 1:
-            self._paces.append(min(max(run.wall_seconds / expected, PACES[0]), PACES[1]))
+        if run.finished:
+            self._pace.note(run.recipe, run.wall_seconds, ticket.is_sharing)
         elif status in ("stopped", "killed") and not run.record.ended:
             run.end(status, run.record.message)
         elif status == "waiting" and (why := why_stopped(run.folder) or _too_costly(ticket)):
@@ -264,12 +263,12 @@ def _is_active(run: Run) -> bool:
     return False
 
 
-def _seconds_left(ticket: Ticket) -> float:
+def _seconds_left(slowdown: float, ticket: Ticket) -> float:
     with suppress(LabError):
         run = Run.open(ticket.run.folder)
         if (steps := run.rows(STEPS)) and (left := run.seconds_left(steps[-1]["epoch"])) is not None:
             return max(left, 0.1)
-    return ticket.seconds
+    return slowdown * ticket.seconds
 
 
 scheduler = Scheduler()

@@ -1,17 +1,17 @@
 """Share the route's CPU time fairly. Visitors who have a page open have a share that strangers cannot use up."""
 
 import ipaddress
+import math
 import os
 import re
+import threading
 import time
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
 from anyio import CapacityLimiter, Lock, to_thread
-from limits import RateLimitItemPerSecond
-from limits.storage import MemoryStorage
-from limits.strategies import FixedWindowRateLimiter
+from cachetools import TTLCache
 from starlette.requests import Request
 
 from core import paths
@@ -20,8 +20,8 @@ from core.server import visitors
 from core.server.tunnel import tunnel
 
 WINDOW_SECONDS = 10
-PER_CALLER = RateLimitItemPerSecond(1_000, WINDOW_SECONDS)  # a moving pen sends at most 250
-PER_SHARE = RateLimitItemPerSecond(10_000, WINDOW_SECONDS)
+PER_CALLER = 1_000  # requests in a window; a moving pen sends at most 250
+PER_SHARE = 10_000
 BYTES_PER_HIT, SECONDS_PER_HIT = 5_000, 0.005  # a large or slow drawing counts as several requests
 HEAVY_BYTES, HEAVY_STROKES = 50_000, 50
 MAX_WAITING = 200  # requests of one share
@@ -65,17 +65,25 @@ class Caller(NamedTuple):
 
 class Throttle:
     def __init__(self) -> None:
-        self._rates = FixedWindowRateLimiter(MemoryStorage())
+        # A count lasts for one window from its first hit. Each caller costs its share a hit, which bounds their number.
+        self._hits: TTLCache[str, list[int]] = TTLCache(math.inf, WINDOW_SECONDS)
+        self._counting = threading.Lock()
         self._turns: WeakValueDictionary[str, Lock] = WeakValueDictionary()
         self._waiting = {"visitors": 0, "strangers": 0}
         # Heavy drawings have threads of their own, so that a digit never waits behind one.
         self._light = {"visitors": CapacityLimiter(3), "strangers": CapacityLimiter(2)}
         self._heavy = {share: CapacityLimiter(1) for share in self._light}
 
+    def _count(self, key: str, cost: int = 0) -> int:
+        with self._counting:
+            hits = self._hits.setdefault(key, [0]) if cost else self._hits.get(key, [0])
+            hits[0] += cost  # in place, since storing it again would prolong the window
+            return hits[0]
+
     def _check(self, caller: Caller, cost: int) -> None:
         for who, limit, key in (("You are", PER_CALLER, caller.name), ("The server is", PER_SHARE, caller.share)):
-            if not self._rates.test(limit, key, cost=cost):
-                raise Refusal(429, f"{who} over the limit of {limit.amount:,} requests in {WINDOW_SECONDS} s.")
+            if self._count(key) + cost > limit:
+                raise Refusal(429, f"{who} over the limit of {limit:,} requests in {WINDOW_SECONDS} s.")
 
     def _charged(self, caller: Caller, cost: int, work: Callable[[], Answer]) -> Answer:
         self._check(caller, cost)
@@ -84,8 +92,8 @@ class Throttle:
             return work()
         finally:
             cost += int((time.thread_time() - start) / SECONDS_PER_HIT)
-            self._rates.hit(PER_CALLER, caller.name, cost=cost)
-            self._rates.hit(PER_SHARE, caller.share, cost=cost)
+            self._count(caller.name, cost)
+            self._count(caller.share, cost)
 
     async def run(self, caller: Caller, body: bytes, work: Callable[[], Answer]) -> Answer:
         """A caller's requests run one at a time, so each is judged by what those before it have cost."""

@@ -21,7 +21,7 @@ ECHO_SECONDS = 5
 NAMES = (
     *("model", "step", "drawing", "source", "image", "centre", "tab", "recipe", "run", "runs", "by", "curve"),
     *("seed", "score", "classes", "loss", "among", "beside", "right", "down", "degrees", "noise", "gap"),
-    *("challenge", "view"),
+    *("editor", "challenge", "view"),
 )
 
 

@@ -14,7 +14,7 @@ from core.recipes.recipe import Augment, Loss, Optimiser, Recipe, Schedule
 from core.runs.run import Device
 from core.server.progress import duration
 from core.server.scheduler import scheduler
-from pages.widgets import figure, uploads
+from pages.widgets import address, figure, uploads
 from pages.widgets.fields import live_field
 from pages.widgets.text import download, escape_markdown, showing_errors
 from pages.widgets.uploads import Upload
@@ -175,7 +175,8 @@ def tabs(draft: Draft, chosen: Recipe | None, train_all: TrainAll) -> None:
         "Try several values": partial(several_values, chosen, train_all),
         "File": partial(files, chosen),
     }
-    for tab, show in zip(st.tabs(list(contents), key="editor_tab", on_change="rerun"), contents.values(), strict=True):
+    shown = st.tabs(list(contents), key=address.choice("editor", contents)["key"], on_change="rerun")
+    for tab, show in zip(shown, contents.values(), strict=True):
         if tab.open:
             with tab, st.container(gap="xsmall"):
                 show()

@@ -38,7 +38,8 @@ def outcome(run: Run) -> None:
             if run.is_sealed:
                 homework = {"challenge": record.challenge, "run": run.id}
                 st.page_link("pages/homework.py", label="Hand it in", icon=":material/send:", query_params=homework)
-            model_link("pages/draw.py", label="Draw for this model", icon=":material/draw:")
+            else:
+                model_link("pages/draw.py", label="Draw for this model", icon=":material/draw:")
             model_link("pages/inside.py", label="Look inside", icon=":material/search:")
     if run.has_model and record.message:
         st.caption(escape_markdown(record.message))
