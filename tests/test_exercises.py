@@ -1,8 +1,12 @@
 """Mysteries, and several values of one setting."""
 
+import re
+from urllib.parse import parse_qsl
+
 import pytest
 
 import digitlab
+from core import paths
 from core.analysis import compare, mysteries
 from core.charts import compare as charts
 from core.errors import LabError
@@ -104,3 +108,15 @@ def test_compare_labels_by_what_differs_and_keeps_a_blown_up_run_off_the_axis():
     page = open_page("compare", runs=",".join(run.id for run in runs), gap="True")
     assert "lr 0.4" in page.toggle[-1].label.replace("\\", "") and "| lr 0.005 |" in words(page)
     assert not compare.varied(compare.by_seed([store.find("mlp"), store.find("small")]))
+
+
+LESSON_LINKS = set(
+    re.findall(r"localhost:8501/([\w-]*)\??([^)]*)\)", (paths.ROOT / "docs/lesson.md").read_text("utf-8"))
+)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("page", "address"), sorted(LESSON_LINKS), ids=lambda text: text[:24])
+def test_each_link_of_the_lessons_opens_whole(page, address):
+    opened = open_page(page.replace("-", "_") or "draw", **dict(parse_qsl(address)))
+    assert not opened.warning and not opened.error

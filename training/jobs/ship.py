@@ -19,7 +19,7 @@ from training.watch.observer import WEIGHTS_AFTER
 
 TWIN_SEEDS = 5
 # So that the wheel stays small, a mystery or a large network is shipped with the weights of only a few moments.
-LARGE, FEW_MOMENTS = 80_000, 3
+LARGE, FEW_MOMENTS = 80_000, 5
 
 
 def ship_run(chosen: recipe.Recipe, folder: Path, extra_data: list[Path]) -> None:
