@@ -125,6 +125,7 @@ elif is_projected:
     with invitation:
         invite.qr_code(link_to(challenge), 300)
         st.markdown(f"{homework.limits(challenge)} {homework.closing(challenge)}")
+        st.page_link("pages/homework.py", label="Stop projecting", query_params={"challenge": challenge.id})
 else:
     if me.is_owner:
         st.code(link_to(challenge), None, wrap_lines=True)

@@ -68,7 +68,7 @@ def test_a_shipped_file_scores_what_its_record_says(name):
     scored, saved = Answers.by(network), answers.of(run.model_path)
     assert (scored.digits != saved.digits).sum() <= 2 and saved.accuracy == run.record.test_accuracy
     assert run.record.test_accuracy >= AT_LEAST.get(name, 0)
-    assert name.startswith("lesson") or network.probs(test.images(slice(2))).argmax(1).tolist() == [7, 2]
+    assert name.startswith(recipe.EXERCISES) or network.probs(test.images(slice(2))).argmax(1).tolist() == [7, 2]
 
 
 def test_classic_reproduces_the_published_curve():

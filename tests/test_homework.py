@@ -121,6 +121,8 @@ def test_names_stay_text_and_others_see_nothing_of_the_run(challenge):
 
 def test_a_challenge_that_is_gone_or_damaged_gets_a_message(challenge):
     assert "limit on parameters" in open_page("train", challenge=challenge.id, recipe="mlp").error[0].value
+    (broken := challenge.folder / "entry-0.json").write_text("{")
+    assert board.by_file(challenge) == {broken: None} and not board.standings(challenge)
     (challenge.folder / challenges.FILE).write_text("{")
     assert "not here" in open_page("homework", challenge=challenge.id).warning[0].value
     shutil.rmtree(challenge.folder)

@@ -50,17 +50,25 @@ def _file(challenge: Challenge, run_id: str) -> Path:
 
 
 @lru_cache(maxsize=MAX_ENTRIES)
-def _read(file: Path, modified: int) -> HandIn:
-    return HandIn.model_validate_json(file.read_bytes())
+def _read(file: Path, modified: int) -> HandIn | None:
+    with suppress(ValidationError):
+        return HandIn.model_validate_json(file.read_bytes())
+    return None
+
+
+def by_file(challenge: Challenge) -> dict[Path, HandIn | None]:
+    """None is a damaged entry."""
+    found = {}
+    for file in challenge.folder.glob(_file(challenge, "*").name):
+        with suppress(FileNotFoundError):  # removed meanwhile
+            found[file] = _read(file, file.stat().st_mtime_ns)
+    return found
 
 
 def entries(challenge: Challenge) -> list[HandIn]:
     """The best first. Of two with the same score, the smaller wins, and then the earlier."""
-    found = []
-    for file in challenge.folder.glob(_file(challenge, "*").name):
-        with suppress(OSError, ValidationError):  # removed meanwhile, or damaged
-            found.append(_read(file, file.stat().st_mtime_ns))
-    return sorted(found, key=lambda entry: (-entry.test_accuracy, entry.parameters, entry.time))
+    whole = filter(None, by_file(challenge).values())
+    return sorted(whole, key=lambda entry: (-entry.test_accuracy, entry.parameters, entry.time))
 
 
 def _tidy(name: str) -> str:

@@ -37,7 +37,7 @@ class Listener(NamedTuple):
 
     @property
     def own_origin(self) -> str:
-        return self._origin("localhost" if self.host in EVERY_INTERFACE else self.host)
+        return self._origin("localhost" if self.host in (*EVERY_INTERFACE, "127.0.0.1") else self.host)
 
     @property
     def owners_address(self) -> str:

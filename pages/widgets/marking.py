@@ -11,14 +11,14 @@ from core.homework import challenge as challenges
 from core.homework.challenge import Challenge
 from pages.widgets import homework
 from pages.widgets.fields import field
-from pages.widgets.text import counted, download, showing_errors
+from pages.widgets.text import counted, download, escape_markdown, showing_errors
 
 A_WEEK = 7 * 24 * 3600
 
 
 def _closing_time(at_first: float) -> float:
     shown = homework.local(at_first).replace(tzinfo=None, second=0, microsecond=0)
-    chosen = st.datetime_input("Closing time, by your clock", shown, required=True, width=220)
+    chosen = st.datetime_input("Closing time, by your clock", shown, width=220) or shown
     return chosen.replace(tzinfo=homework.browsers_zone()).timestamp()
 
 
@@ -78,6 +78,8 @@ def _delete(challenge: Challenge) -> None:
 
 
 def tools(challenge: Challenge) -> None:
+    if damaged := [file.name for file, entry in board.by_file(challenge).items() if not entry]:
+        st.warning(escape_markdown(f"Damaged, and left off the board and the downloads: {', '.join(damaged)}."))
     with st.container(horizontal=True, gap="xsmall"):
         download("CSV", partial(board.as_table, challenge), "homework.csv")
         download("Recipes", partial(board.recipes, challenge), "recipes.zip")

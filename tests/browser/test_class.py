@@ -89,7 +89,7 @@ def test_after_kill_9_the_cut_run_is_marked_and_the_waiting_one_goes_on(visit, h
         eventually(lambda: Run.open(waiting.folder).finished)
         settle(page)
         choose(page, "Run shown", whole.label)
-        expect(page.get_by_text("finished. It scores 99.24%")).to_be_visible()
+        expect(page.get_by_text(f"finished. It scores {whole.test_accuracy:.2%}")).to_be_visible()
 
 
 def test_damaged_runs_break_no_page(visit, server, monkeypatch):

@@ -49,7 +49,7 @@ def test_homework_from_setting_it_to_the_marks(visit, server):
     score = re.search(r"[\d.]+%", student.get_by_text("Handed in. It scores").inner_text())[0]
 
     expect(teacher.get_by_role("row", name=f"1 A <b>student</b> {score} 5,386")).to_be_visible()
-    teacher.go_back()
+    teacher.get_by_role("link", name="Stop projecting").click()
     with teacher.expect_download() as download:
         button(teacher, "CSV").click()
     assert "A <b>student</b>,0." in download.value.path().read_text("utf-8-sig")

@@ -17,6 +17,7 @@ PAGES = {
     "/inside": "Inside a network",
     "/loss-floor": "Why the loss stops at 1.49",
     "/your-code": "Is your loss stuck?",
+    "/homework": "Homework",
 }
 
 
