@@ -1,23 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-browser test-rest quick lint models
+.PHONY: run test test-browser test-a-p test-q-z quick lint models
 
 run: .venv/requirements.installed
 	$(BIN)/streamlit run app.py
 
 test: .venv/requirements-dev.installed
 	$(BIN)/python -m tests.driving
-	$(MAKE) -j2 test-browser test-rest
+	$(MAKE) -j3 test-browser test-a-p test-q-z
 
-# The two halves run side by side, so no thread may spin for long while it waits.
-test-browser test-rest: export GOMP_SPINCOUNT = 10000
+# The three parts run side by side, so no thread may spin for long while it waits. The browser's goes first.
+test-browser: export GOMP_SPINCOUNT = 10000
+test-a-p test-q-z: export OMP_NUM_THREADS = 1
 
 test-browser:
 	$(BIN)/pytest -q tests/browser
 
-test-rest:
-	nice -n 19 $(BIN)/pytest -q --ignore tests/browser
+test-a-p test-q-z: test-%:
+	nice -n 19 $(BIN)/pytest -q tests/test_[$*]*.py
 
 quick: .venv/requirements-dev.installed
 	$(BIN)/pytest -q -m "not slow" --ignore tests/browser
