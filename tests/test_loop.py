@@ -23,7 +23,7 @@ DEVICES = [
 
 
 def plain_epoch(network, optimiser, digits, batch_size, schedule=None, prepare=lambda images: images):
-    images, labels = torch.tensor(digits.images()), torch.tensor(digits.labels)
+    images, labels = torch.tensor(digits.pixels) / 255, torch.tensor(digits.labels)
     total = 0
     for batch in torch.randperm(len(labels)).split(batch_size):
         loss = F.cross_entropy(network(prepare(images[batch])), labels[batch])
@@ -57,7 +57,15 @@ def test_classic_takes_the_steps_of_plain_pytorch(few_digits):
     assert row["test_accuracy"] == pytest.approx((probs.argmax(1) == labels).float().mean().item(), abs=2e-3)
 
 
-def test_small_takes_the_steps_of_plain_pytorch(few_digits):
+@pytest.fixture
+def in_64_bits():
+    """In 32, the order of a sum, and so the number of threads, can flip a ReLU."""
+    torch.set_default_dtype(torch.float64)
+    yield
+    torch.set_default_dtype(torch.float32)
+
+
+def test_small_takes_the_steps_of_plain_pytorch(few_digits, in_64_bits):
     ours, rows = run_loop(recipe.load("small").changed({"epochs": 1, "augment": {}}), few_digits)
 
     torch.manual_seed(0)
@@ -66,7 +74,7 @@ def test_small_takes_the_steps_of_plain_pytorch(few_digits):
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.05, total_steps=10)
     loss = plain_epoch(plain, optimiser, few_digits, 128, schedule, lambda images: (images - 0.1307) / 0.3081)
 
-    assert_same_state(ours, plain, 1e-3)
+    assert_same_state(ours, plain, 1e-6)
     assert rows[LOG][0]["train_loss"] == pytest.approx(loss, abs=1e-4)
 
 
