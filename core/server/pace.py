@@ -10,7 +10,7 @@ from core.server import estimate
 LEAST, MOST = 0.1, 3  # times the estimate, for a run that is alone
 REMEMBERED, FRESH_SECONDS = 9, 120
 # Until a crowd has been timed: a run on half the cores takes this much longer, and each visitor's pages add to that.
-ON_HALF_THE_CORES, PER_VISITOR = 1.4, 0.012
+ON_HALF_THE_CORES, PER_VISITOR = 1.4, 0.01
 
 
 class Pace:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from core.runs.run import STEPS, Run
+from core.runs.run import STEPS, Run, why_stopped
 from core.server import quota
 from core.server.scheduler import scheduler
 
@@ -49,5 +49,6 @@ def _state(run: Run) -> tuple[float, str]:
 def describe(run: Run) -> dict[str, Any]:
     """What progress.js shows."""
     share, text = _state(run)
-    wait = pause(run, LAST_POLL if share > 0.85 else POLL)
+    ends_soon = share > 0.85 or why_stopped(run.folder)
+    wait = pause(run, LAST_POLL if ends_soon else POLL)
     return {"share": share, "text": text, "findings": len(run.record.findings), "pause": wait}

@@ -95,7 +95,7 @@ function timeline(root, data) {
     slider.ariaValueText = when.textContent = reached() ? `step ${done} of ${all}` : "";
     play.textContent = mode === "playing" ? "Pause" : "Play";
     [frame, isDue, before] = [null, false, mode !== "paused" && moved < end ? now : null];
-    if (mode === "following" && runs.some((run) => run.active)) frame = setTimeout(rested, LIVE_FRAME_MS);
+    if (mode === "following" && runs.some((run) => run.active && (run.moments.length || run.losses.length))) frame = setTimeout(rested, LIVE_FRAME_MS);
     if (before) redraw();
   }
 
