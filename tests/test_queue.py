@@ -176,6 +176,8 @@ def test_a_deleted_run_has_no_download_and_a_damaged_one_can_be_deleted():
 def test_a_crowds_pace_sets_the_wait_and_leaves_a_lone_runs_estimate_alone():
     pace, alone = Pace(), estimate.seconds(SPRINT)
     assert pace.slowdown(1) == 1 < pace.slowdown(2) < pace.slowdown(120)
+    assert pace.is_known(3) and not pace.is_known(120)
     for _ in range(30):
         pace.note(SPRINT, 5 * alone, was_shared=True)
     assert pace.slowdown(120) == pytest.approx(5, rel=0.05) and pace.seconds_for(SPRINT) == alone
+    assert pace.is_known(120)

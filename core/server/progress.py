@@ -26,7 +26,8 @@ def _waiting_for(run: Run) -> str:
         return "waiting for room on the server's disk"
     ahead, seconds = scheduler.place(run)
     if ahead:
-        return f"waiting: {ahead:,} {'run' if ahead == 1 else 'runs'} ahead · starts in about {duration(seconds)}"
+        when = "timing the first ones" if scheduler.is_timing_a_crowd else f"starts in about {duration(seconds)}"
+        return f"waiting: {ahead:,} {'run' if ahead == 1 else 'runs'} ahead · {when}"
     return "starting" if scheduler.ready else "starting PyTorch"
 
 

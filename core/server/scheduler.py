@@ -98,6 +98,16 @@ class Scheduler:
         with self._changed:
             return self._pace.seconds_for(recipe)
 
+    def _visitors(self) -> int:
+        return len({ticket.run.visitor for ticket in self._queue})
+
+    @property
+    def is_timing_a_crowd(self) -> bool:
+        """Whether a wait would be a guess, which the next few short runs will put right."""
+        with self._changed:
+            has_short_runs = any(not ticket.is_long for ticket in self._queue.running)
+            return has_short_runs and not self._pace.is_known(self._visitors())
+
     def queue(self) -> list[Run]:
         with self._changed:
             return [ticket.run for ticket in self._queue]
@@ -107,7 +117,7 @@ class Scheduler:
             # Every waiting page asks, so one answer serves them all for a moment.
             state = (int(time.monotonic() / PLACES_SECONDS), *self._queue, len(self._queue.running))
             if state != self._state:
-                slowdown = self._pace.slowdown(len({ticket.run.visitor for ticket in self._queue}))
+                slowdown = self._pace.slowdown(self._visitors())
                 self._state, self._places = state, self._queue.places(partial(_seconds_left, slowdown), slowdown)
             return self._places.get(run.id, Place(0, 0))
 
