@@ -187,12 +187,13 @@ curves = st.container()
 drawn = without_the_blown_up(groups) if varied else groups
 if shows_the_gap and LOSSES[loss][0] == LOG:
     loss = AS_TRAINED  # as the training loss is
-in_training = ("train_accuracy", "train_loss" if loss == AS_TRAINED else "") if shows_the_gap else ("", "")
+train_accuracy = "train_accuracy" if shows_the_gap else ""
+train_loss = "train_loss" if shows_the_gap and loss == AS_TRAINED else ""
 shown = [
     charts.overlay(
-        titled("Test accuracy", groups), drawn, LOG, "{held_out}_accuracy", ACCURACY, against, in_training[0]
+        titled("Test accuracy", groups), drawn, LOG, "{held_out}_accuracy", ACCURACY, against, train_accuracy
     ),
-    charts.overlay(titled(loss, groups), drawn, *LOSSES[loss], LOSS, against, in_training[1]),
+    charts.overlay(titled(loss, groups), drawn, *LOSSES[loss], LOSS, against, train_loss),
 ]
 if len(varied) == 1:
     if all(run.recipe.epochs <= 1 for run in chosen) and not shows_the_gap:

@@ -64,7 +64,8 @@ def overlay(
 def _setting_spec(title: str, setting: str) -> dict[str, Any]:
     x = alt.X("value:N", title=setting, sort=None, axis=alt.Axis(labelAngle=0))
     y = ACCURACY.encoding(alt.Y, "y")
-    scored, failed = (source().encode(x).transform_filter(f"{test}isValid(datum.y)") for test in ("", "!"))
+    scored = source().encode(x).transform_filter("isValid(datum.y)")
+    failed = source().encode(x).transform_filter("!isValid(datum.y)")
     marks = alt.layer(
         source().mark_point(opacity=0, aria=False).encode(x),  # keeps every value in its place
         scored.mark_line(color=GREY, strokeWidth=1, aria=False).encode(y),

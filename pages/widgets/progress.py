@@ -23,9 +23,13 @@ def progress(run: Run, note: str = "") -> None:
             st.button("Stop", icon=":material/stop:", key=f"stop_{run.id}", on_click=scheduler.stop, args=(run, why))
 
 
+def _under_way(watched: Iterable[Run]) -> list[Run]:
+    return sorted((run for run in watched if run.active), key=lambda run: run.record.created)
+
+
 def live(watched: Iterable[Run]) -> None:
     """The progress of those that are under way."""
-    if active := sorted((run for run in watched if run.active), key=lambda run: run.record.created):
+    if active := _under_way(watched):
         with st.container(gap="xsmall"):
             for run in active:
                 progress(run)
@@ -33,7 +37,7 @@ def live(watched: Iterable[Run]) -> None:
 
 def one_after_another(watched: Iterable[Run]) -> None:
     """The progress of the first that is under way, and a way to stop them all."""
-    active = sorted((run for run in watched if run.active), key=lambda run: run.record.created)
+    active = _under_way(watched)
     own = [run for run in active if run.visitor == visitor().name]
 
     def stop_all() -> None:

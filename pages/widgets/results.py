@@ -45,12 +45,10 @@ def outcome(run: Run) -> None:
         st.caption(escape_markdown(record.message))
     if mysteries.is_an_attempt(run):
         mystery.verdict(run)
-        if found and not mystery.keeps_its_secret(run):
-            _show_finding(found[0])
-    elif found:
-        _show_finding(found[0])
-    elif run.finished:
+    elif run.finished and not found:
         st.markdown(f":green-badge[:material/check: sound] {findings.SOUND}")
+    if found and not mystery.keeps_its_secret(run):
+        _show_finding(found[0])
 
 
 def later_findings(run: Run) -> None:
